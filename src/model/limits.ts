@@ -1,0 +1,26 @@
+/** Every size past which input is refused. `docs/limits.md` lists them for users. */
+export const LIMITS = {
+  /** Three names share an index entry, which PostgreSQL caps at 2,704 bytes. */
+  nameLength: 255,
+  descriptionLength: 4_000,
+  errorLength: 4_000,
+  searchLength: 500,
+  payloadBytes: 1_500_000,
+  payloadDepth: 200,
+  batchJobs: 1_000_000,
+  batchBytes: 256_000_000,
+  attempts: 1_000_000,
+  concurrency: 100_000,
+  filterValues: 500,
+  pageSize: 500,
+  idsPerLookup: 500,
+  selectedIds: 100_000,
+  readMs: 10_000,
+  rowsPerRequest: 50_000,
+  requestBytes: 1_000_000,
+  queryTokens: 15_000,
+  queryDepth: 20,
+  queryFields: 2_000,
+  queryAliases: 200,
+  queryCost: 200_000,
+} as const;

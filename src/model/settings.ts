@@ -1,0 +1,55 @@
+import * as v from 'valibot';
+import { defaultBackoffMs } from './backoff.js';
+import { CENTURY_MS, callback, duration, integer, object, type Schema, show } from './input.js';
+import type { StoredJob } from './job.js';
+import { LIMITS } from './limits.js';
+import type { Log } from './log.js';
+
+export interface TypeOptions {
+  /** 25 unless set. A job's own `maxAttempts` wins. */
+  maxAttempts?: number | undefined;
+  /** The wait before the next attempt, given how many were made. */
+  backoffMs?: ((attempts: number) => number) | undefined;
+  /** How long one attempt may take. An hour unless set. */
+  timeoutMs?: number | undefined;
+  /** How long due work may wait before the type is no longer healthy. Five minutes unless set. */
+  slowAfterMs?: number | undefined;
+}
+
+export type TypeSettings = { [Key in keyof TypeOptions]-?: NonNullable<TypeOptions[Key]> };
+
+export const typeOptions: Schema<TypeSettings> = object({
+  maxAttempts: v.optional(integer(1, LIMITS.attempts), 25),
+  backoffMs: v.optional(callback<(attempts: number) => number>(), () => defaultBackoffMs),
+  timeoutMs: v.optional(duration(1), 3_600_000),
+  slowAfterMs: v.optional(duration(1), 300_000),
+});
+
+const DEFAULTS: TypeSettings = v.parse(typeOptions, {});
+
+/** What the host chose for the whole queue, checked. */
+export interface Settings {
+  types: Map<string, TypeSettings>;
+  retentionMs: number;
+  redact: ((text: string) => string) | undefined;
+  onJobDead: ((job: StoredJob) => unknown) | undefined;
+  log: Log;
+}
+
+export function settingsOf(settings: Settings, type: string): TypeSettings {
+  return settings.types.get(type) ?? DEFAULTS;
+}
+
+/** The type's backoff, or the default one if the host's function is no use: a job must not be stranded. */
+export function retryDelayMs(settings: Settings, type: string, attempts: number): number {
+  try {
+    const delay: unknown = settingsOf(settings, type).backoffMs(attempts);
+    if (typeof delay === 'number' && delay >= 0 && delay <= CENTURY_MS) return delay;
+    // An async function's rejection would otherwise end the process.
+    Promise.resolve(delay).catch(() => {});
+    throw new Error(`Expected milliseconds between 0 and 100 years, got ${show(delay)}.`);
+  } catch (error) {
+    settings.log.error(`backoffMs of type "${type}" failed, so the default backoff is used`, error);
+    return defaultBackoffMs(attempts);
+  }
+}

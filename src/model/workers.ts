@@ -1,0 +1,51 @@
+/** A worker that is answering. */
+export interface LiveWorker {
+  workerId: string;
+  agent: string;
+  types: string[];
+  /** How many jobs of each of `types` it runs at once. */
+  concurrency: number[];
+  capacity: number;
+  draining: boolean;
+  startedAt: string;
+  lastSeenAt: string;
+}
+
+/** How many jobs are running, for any workspace, by worker id and then by type. */
+export type Workload = Map<string, Map<string, number>>;
+
+export type WaitReason = 'BACKING_OFF' | 'SCHEDULED' | 'NO_WORKER' | 'DRAINING' | 'AT_CAPACITY' | 'READY';
+
+interface WaitingJob {
+  type: string;
+  agent: string | null;
+  isDue: boolean;
+  lastError: string | null;
+}
+
+function freeSlots(worker: LiveWorker, workload: Workload): number {
+  const busy = [...(workload.get(worker.workerId)?.values() ?? [])].reduce((sum, jobs) => sum + jobs, 0);
+  return Math.max(0, worker.capacity - busy);
+}
+
+function hasRoom(worker: LiveWorker, type: string, workload: Workload): boolean {
+  const busy = workload.get(worker.workerId)?.get(type) ?? 0;
+  return busy < (worker.concurrency[worker.types.indexOf(type)] ?? 0) && freeSlots(worker, workload) > 0;
+}
+
+export function capacityOf(workers: readonly LiveWorker[]): number {
+  return workers.reduce((sum, worker) => sum + (worker.draining ? 0 : worker.capacity), 0);
+}
+
+export function availableSlotsOf(workers: readonly LiveWorker[], workload: Workload): number {
+  return workers.reduce((sum, worker) => sum + (worker.draining ? 0 : freeSlots(worker, workload)), 0);
+}
+
+export function waitReasonOf(job: WaitingJob, workers: readonly LiveWorker[], workload: Workload): WaitReason {
+  if (!job.isDue) return job.lastError === null ? 'SCHEDULED' : 'BACKING_OFF';
+  const able = workers.filter(({ types, agent }) => (job.agent ?? agent) === agent && types.includes(job.type));
+  if (able.length === 0) return 'NO_WORKER';
+  const willing = able.filter(({ draining }) => !draining);
+  if (willing.length === 0) return 'DRAINING';
+  return willing.some((worker) => hasRoom(worker, job.type, workload)) ? 'READY' : 'AT_CAPACITY';
+}
