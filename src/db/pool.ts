@@ -1,0 +1,81 @@
+import type postgres from 'postgres';
+import { bind, type Client, type Query, type Statement } from './statement.js';
+
+/**
+ * Sent ahead of each statement, in its round trip and for its transaction alone, so they hold
+ * through PgBouncer and leave the host's sessions as they were. A plan made while a table was small
+ * is kept when the table has grown, so every plan is held to walking an index.
+ */
+const PLANNER = {
+  enable_seqscan: 'off',
+  enable_bitmapscan: 'off',
+  enable_sort: 'off',
+  enable_hashjoin: 'off',
+  enable_mergejoin: 'off',
+  jit: 'off',
+  max_parallel_workers_per_gather: '0',
+  plan_cache_mode: 'force_generic_plan',
+};
+
+export function plannerSettings(timeoutMs?: number): Statement {
+  const settings = Object.entries(timeoutMs ? { ...PLANNER, statement_timeout: Math.ceil(timeoutMs) } : PLANNER);
+  const calls = settings.map(([name, value]) => `set_config('${name}', '${value}', true)`);
+  return { sql: `SELECT ${calls.join(' || ')} IS NULL`, params: [] };
+}
+
+/** Lets the server's own timeout, whose outcome is certain, come first. */
+const SILENCE_MARGIN_MS = 500;
+
+export interface Gate {
+  prepare: boolean;
+  /** Throws, or returns a promise that rejects, when the queue is closed or its tables do not fit. */
+  admit(client: Client): Promise<void> | undefined;
+}
+
+/** Connections for one kind of work, with that work's time limit. */
+export class Pool {
+  readonly #client: postgres.Sql;
+  readonly #gate: Gate;
+  readonly #timeoutMs: number | undefined;
+  readonly #settings: Statement;
+
+  constructor(client: postgres.Sql, gate: Gate, timeoutMs?: number) {
+    this.#client = client;
+    this.#gate = gate;
+    this.#timeoutMs = timeoutMs;
+    this.#settings = plannerSettings(timeoutMs);
+  }
+
+  /** The same connections under another time limit. */
+  within(timeoutMs: number): Pool {
+    return new Pool(this.#client, this.#gate, timeoutMs);
+  }
+
+  /** Runs the queries in one round trip and one transaction, and gives the last one's rows. */
+  run<Row>(...queries: Query[]): Promise<Row[]> {
+    return new Promise((resolve, reject) => {
+      let batch: Promise<unknown[]> | undefined;
+      let isLate = false;
+      const timer =
+        this.#timeoutMs &&
+        setTimeout(() => {
+          isLate = true;
+          reject(new Error(`The database did not answer within the limit of ${this.#timeoutMs} ms.`));
+          (batch as unknown as postgres.PendingQuery<[]> | undefined)?.cancel().catch(() => {});
+        }, this.#timeoutMs + SILENCE_MARGIN_MS);
+
+      const send = async (): Promise<Row[]> => {
+        const admission = this.#gate.admit(this.#client);
+        if (admission) await admission;
+        if (isLate) return [];
+        batch = this.#client.batch(
+          [this.#settings, ...queries].map((query) => bind(this.#client, query, this.#gate.prepare)),
+        );
+        return (await batch).at(-1) as Row[];
+      };
+      send()
+        .then(resolve, reject)
+        .finally(() => clearTimeout(timer));
+    });
+  }
+}

@@ -1,0 +1,277 @@
+import { type SQL, sql } from 'drizzle-orm';
+import {
+  bigint,
+  boolean,
+  check,
+  customType,
+  doublePrecision,
+  index,
+  integer,
+  jsonb,
+  pgSchema,
+  primaryKey,
+  smallint,
+  text,
+  timestamp,
+  uniqueIndex,
+} from 'drizzle-orm/pg-core';
+import { JOB_STATES } from '../model/job.js';
+import { INDEXED, IS_ASSIGNED, UNIQUE_WHILE_OUTSTANDING } from './indexed.js';
+
+// The tables, from which drizzle-kit writes the migrations. The triggers are in `drizzle/` alone.
+
+export const workqueue = pgSchema('workqueue');
+export const jobState = workqueue.enum('job_state', JOB_STATES);
+
+/** Names are opaque, and comparing bytes is several times faster than comparing by locale. */
+const name = customType<{ data: string }>({ dataType: (): string => 'text COLLATE "C"' });
+const instant = (column: string) => timestamp(column, { withTimezone: true });
+const amount = (column: string) => integer(column).notNull().default(0);
+const owner = () => ({ workspaceId: name('workspace_id').notNull(), type: name('type').notNull() });
+
+const work = () => ({
+  ...owner(),
+  /** Empty when any worker may take the job, so that a claim finds both kinds by equality. */
+  agent: name('agent').notNull(),
+  priority: smallint('priority').notNull(),
+  maxAttempts: integer('max_attempts').notNull(),
+  description: text('description'),
+  incidentId: name('incident_id'),
+  workflowId: name('workflow_id'),
+  payload: jsonb('payload').notNull(),
+});
+
+export const jobs = workqueue.table(
+  'jobs',
+  {
+    id: bigint('id', { mode: 'bigint' }).primaryKey().generatedByDefaultAsIdentity(),
+    runAt: instant('run_at').notNull(),
+    enqueuedAt: instant('enqueued_at').notNull(),
+    state: jobState('state').notNull().default('queued'),
+    attempts: amount('attempts'),
+    /** Attempts that failed. An interrupted one is not among them. */
+    failures: amount('failures'),
+    ...work(),
+    uniqueKey: name('unique_key'),
+    workerId: name('worker_id'),
+    startedAt: instant('started_at'),
+    /** The end of the first lease. From then on the claim lasts while its worker's row names it. */
+    leaseEndsAt: instant('lease_ends_at'),
+    finishedAt: instant('finished_at'),
+    lastError: text('last_error'),
+    signature: name('signature'),
+    pattern: text('pattern'),
+    retryJobId: bigint('retry_job_id', { mode: 'bigint' }),
+    retriedBy: text('retried_by'),
+    retriedAt: instant('retried_at'),
+  },
+  (job) => {
+    const due = [job.priority, job.runAt, job.id] as const;
+    const died = [job.finishedAt, job.id] as const;
+    const possible: SQL = sql`priority IN (10, 20, 30, 40)
+      AND failures BETWEEN 0 AND attempts AND attempts <= max_attempts
+      AND (failures > 0) = (last_error IS NOT NULL)
+      AND num_nonnulls(worker_id, started_at, lease_ends_at) = CASE state WHEN 'processing' THEN 3 ELSE 0 END
+      AND (finished_at IS NULL) = (state <= 'processing')
+      AND (signature IS NOT NULL) = (state = 'dead')
+      AND num_nonnulls(retry_job_id, retried_by, retried_at) IN (0, CASE state WHEN 'dead' THEN 3 ELSE 0 END)`;
+    return [
+      check('jobs_possible', possible),
+      index('jobs_claim')
+        .on(job.type, job.agent, ...due)
+        .where(INDEXED.claim),
+      index('jobs_backlog')
+        .on(job.workspaceId, job.type, IS_ASSIGNED, ...due)
+        .where(INDEXED.backlog),
+      index('jobs_assigned')
+        .on(job.workspaceId, job.agent, job.type, ...due)
+        .where(INDEXED.assigned),
+      index('jobs_awaiting_retry')
+        .on(job.workspaceId, job.type, ...due)
+        .where(INDEXED.awaitingRetry),
+      index('jobs_queued_by_incident')
+        .on(job.workspaceId, job.incidentId, ...due)
+        .where(INDEXED.queuedByIncident),
+      index('jobs_queued_by_workflow')
+        .on(job.workspaceId, job.workflowId, ...due)
+        .where(INDEXED.queuedByWorkflow),
+      uniqueIndex('jobs_unique_key').on(job.workspaceId, job.type, job.uniqueKey).where(UNIQUE_WHILE_OUTSTANDING),
+      index('jobs_processing').on(job.workspaceId, job.startedAt, job.id).where(INDEXED.processing),
+      index('jobs_dead')
+        .on(job.workspaceId, ...died)
+        .where(INDEXED.dead),
+      index('jobs_dead_by_type')
+        .on(job.workspaceId, job.type, ...died)
+        .where(INDEXED.deadByType),
+      index('jobs_dead_by_signature')
+        .on(job.workspaceId, job.signature, ...died)
+        .where(INDEXED.deadBySignature),
+      index('jobs_dead_by_incident')
+        .on(job.workspaceId, job.incidentId, ...died)
+        .where(INDEXED.deadByIncident),
+      index('jobs_dead_by_workflow')
+        .on(job.workspaceId, job.workflowId, ...died)
+        .where(INDEXED.deadByWorkflow),
+      index('jobs_retried')
+        .on(job.workspaceId, ...died)
+        .where(INDEXED.retried),
+      index('jobs_finished').on(job.finishedAt).where(INDEXED.finished),
+    ];
+  },
+);
+
+export const workers = workqueue.table('workers', {
+  id: name('id').primaryKey(),
+  agent: name('agent').notNull(),
+  /** Null when the worker is shared. */
+  workspaceId: name('workspace_id'),
+  types: text('types').array().notNull(),
+  concurrency: integer('concurrency').array().notNull(),
+  capacity: integer('capacity').notNull(),
+  draining: boolean('draining').notNull(),
+  /** The jobs whose claims its last heartbeat named. */
+  held: bigint('held', { mode: 'bigint' }).array().notNull(),
+  startedAt: instant('started_at').notNull(),
+  lastSeenAt: instant('last_seen_at').notNull(),
+  leaseEndsAt: instant('lease_ends_at').notNull(),
+});
+
+export const schedules = workqueue.table(
+  'schedules',
+  {
+    key: name('key').notNull(),
+    ...work(),
+    everyMs: doublePrecision('every_ms').notNull(),
+    nextRunAt: instant('next_run_at').notNull(),
+  },
+  (row) => [primaryKey({ columns: [row.workspaceId, row.key] }), index('schedules_due').on(row.nextRunAt)],
+);
+
+/** Dead jobs that `onJobDead` has yet to hear of. */
+export const deathNotices = workqueue.table(
+  'death_notices',
+  {
+    jobId: bigint('job_id', { mode: 'bigint' }).primaryKey(),
+    dueAt: instant('due_at').notNull(),
+    tries: amount('tries'),
+  },
+  (row) => [index('death_notices_due').on(row.dueAt)],
+);
+
+// Counts. Triggers append to `count_changes` and `due_changes`; folding moves those rows into the rest.
+
+const backlog = () => ({
+  ...owner(),
+  priority: smallint('priority').notNull(),
+  queued: amount('queued'),
+  awaitingRetry: amount('awaiting_retry'),
+});
+
+const standing = () => ({
+  ...backlog(),
+  /** Queued jobs that were not due when they were queued. */
+  deferred: amount('deferred'),
+  processing: amount('processing'),
+  dead: amount('dead'),
+  unretried: amount('unretried'),
+});
+
+const events = () => ({
+  enqueued: amount('enqueued'),
+  completed: amount('completed'),
+  failedAttempts: amount('failed_attempts'),
+  died: amount('died'),
+});
+
+export const countChanges = workqueue.table(
+  'count_changes',
+  {
+    at: instant('at').notNull(),
+    ...standing(),
+    agent: name('agent').notNull(),
+    ...events(),
+    /** The histogram bucket of each started job's wait. */
+    waits: smallint('waits').array(),
+  },
+  (row) => [index('count_changes_workspace').on(row.workspaceId)],
+);
+
+export const countTotals = workqueue.table(
+  'count_totals',
+  { ...standing(), assigned: integer('assigned').notNull() },
+  (row) => [
+    primaryKey({ name: 'count_totals_pkey', columns: [row.workspaceId, row.type, row.assigned, row.priority] }),
+  ],
+);
+
+/** Apart from `count_totals`, so that a summary costs the same with 200 agents as with none. */
+export const agentTotals = workqueue.table('agent_totals', { ...backlog(), agent: name('agent').notNull() }, (row) => [
+  primaryKey({ name: 'agent_totals_pkey', columns: [row.workspaceId, row.agent, row.type, row.priority] }),
+]);
+
+const perMinute = () => ({ ...owner(), minute: instant('minute').notNull() });
+
+export const activityTotals = workqueue.table('activity_totals', { ...perMinute(), ...events() }, (row) => [
+  primaryKey({ name: 'activity_totals_pkey', columns: [row.workspaceId, row.minute, row.type] }),
+]);
+
+export const waitTotals = workqueue.table(
+  'wait_totals',
+  { ...perMinute(), bucket: smallint('bucket').notNull(), jobs: amount('jobs') },
+  (row) => [primaryKey({ name: 'wait_totals_pkey', columns: [row.workspaceId, row.minute, row.type, row.bucket] })],
+);
+
+/** How the number of queued jobs moved, in slices of five seconds. */
+export const trendTotals = workqueue.table(
+  'trend_totals',
+  { ...owner(), slice: instant('slice').notNull(), firstAt: instant('first_at').notNull(), queued: amount('queued') },
+  (row) => [primaryKey({ name: 'trend_totals_pkey', columns: [row.workspaceId, row.slice, row.type] })],
+);
+
+/** Deferred jobs by the minute in which they fall due, since time passing fires no trigger. */
+export const dueChanges = workqueue.table('due_changes', { ...perMinute(), jobs: amount('jobs') }, (row) => [
+  index('due_changes_workspace').on(row.workspaceId, row.minute),
+]);
+
+export const dueTotals = workqueue.table('due_totals', { ...perMinute(), jobs: amount('jobs') }, (row) => [
+  primaryKey({ name: 'due_totals_pkey', columns: [row.workspaceId, row.minute, row.type] }),
+]);
+
+// Causes. Triggers update these in place, because the largest groups must be found through an index.
+
+export const failureGroups = workqueue.table(
+  'failure_groups',
+  {
+    ...owner(),
+    signature: name('signature').notNull(),
+    pattern: text('pattern').notNull(),
+    jobCount: amount('job_count'),
+    incidentCount: amount('incident_count'),
+  },
+  (row) => [
+    primaryKey({ name: 'failure_groups_pkey', columns: [row.workspaceId, row.signature] }),
+    index('failure_groups_by_size').on(row.workspaceId, row.jobCount, row.signature).where(INDEXED.groupsBySize),
+    index('failure_groups_by_type')
+      .on(row.workspaceId, row.type, row.jobCount, row.signature)
+      .where(INDEXED.groupsByType),
+    index('failure_groups_emptied').on(row.jobCount).where(sql`job_count = 0`),
+  ],
+);
+
+export const failureIncidents = workqueue.table(
+  'failure_incidents',
+  {
+    workspaceId: name('workspace_id').notNull(),
+    signature: name('signature').notNull(),
+    incidentId: name('incident_id').notNull(),
+    jobCount: amount('job_count'),
+    lastFailedAt: instant('last_failed_at').notNull(),
+  },
+  (row) => [
+    primaryKey({ name: 'failure_incidents_pkey', columns: [row.workspaceId, row.signature, row.incidentId] }),
+    index('failure_incidents_recent')
+      .on(row.workspaceId, row.signature, row.lastFailedAt, row.incidentId)
+      .where(INDEXED.recentIncidents),
+    index('failure_incidents_emptied').on(row.jobCount).where(sql`job_count = 0`),
+  ],
+);
