@@ -1,0 +1,82 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type SQL, sql } from 'drizzle-orm';
+import type { Database } from '../db/database.js';
+import { template } from '../db/statement.js';
+import type { Log } from '../model/log.js';
+import { settledWithin } from '../model/waiting.js';
+
+const CHANNEL = 'workqueue';
+/** A commit that notifies takes a lock that all such commits share, so few enqueues may carry one. */
+const INLINE_EVERY_MS = 10;
+const TRAILING_EVERY_MS = 2;
+
+/** Stands for every type. */
+export const ANY_TYPE: string = '';
+
+/** A condition that is always true, and once per statement wakes workers of `type` at commit, unless that is null. */
+export function notifies(type: SQL): SQL {
+  return sql`(SELECT CASE WHEN ${type}::text IS NULL THEN true ELSE pg_notify(${sql.raw(`'${CHANNEL}'`)}, ${type}::text) IS NOT NULL END)`;
+}
+
+const NOTIFY = template<{ type: string }>(({ type }) => sql`SELECT ${notifies(type)}`);
+
+/** Tells idle workers that there is work. It only shortens a poll, so a wake-up may be lost. */
+export class WakeUps {
+  readonly #db: Database;
+  readonly #log: Log;
+  readonly #local = new Set<(type: string) => void>();
+  readonly #recent = new Set<string>();
+  #recentSince = 0;
+  #owed: string | undefined;
+  #sending: Promise<void> | undefined;
+
+  constructor(db: Database, log: Log) {
+    this.#db = db;
+    this.#log = log;
+  }
+
+  /** Whether an enqueue may notify in its own statement, which is the quickest way to an idle worker. */
+  takeTurn(type: string): boolean {
+    const now = performance.now();
+    if (now - this.#recentSince > INLINE_EVERY_MS) {
+      this.#recent.clear();
+      this.#recentSince = now;
+    }
+    return !this.#recent.has(type) && Boolean(this.#recent.add(type));
+  }
+
+  /** Announces committed work. A burst is told in few notifications, none of which a commit waits for. */
+  announce(type: string, wasNotified: boolean = false): void {
+    for (const wake of this.#local) wake(type);
+    if (wasNotified) return;
+    this.#owed = (this.#owed ?? type) === type ? type : ANY_TYPE;
+    this.#sending ??= this.#send();
+  }
+
+  async #send(): Promise<void> {
+    while (this.#owed !== undefined) {
+      const type = this.#owed;
+      this.#owed = undefined;
+      await this.#db.upkeep.run(NOTIFY({ type })).catch((error) => this.#log.error('could not wake workers', error));
+      await sleep(TRAILING_EVERY_MS);
+    }
+    this.#sending = undefined;
+  }
+
+  /** Calls `wake` with the type of new work, until the function that it resolves to is called. */
+  async listen(wake: (type: string) => void): Promise<() => void> {
+    this.#local.add(wake);
+    // Whatever was announced while the connection was cut is looked for when it is back.
+    const subscription = await this.#db.listener
+      ?.listen(CHANNEL, wake, () => wake(ANY_TYPE))
+      .catch((error) => this.#log.error('could not listen for new jobs, so workers will only poll', error));
+    return () => {
+      this.#local.delete(wake);
+      subscription?.unlisten().catch(() => {});
+    };
+  }
+
+  async close(): Promise<void> {
+    await settledWithin(this.#sending, 1000);
+  }
+}

@@ -1,0 +1,110 @@
+import { errorText } from '../model/error-text.js';
+import { type Claim, type Job, PermanentError } from '../model/job.js';
+import { type Settings, settingsOf } from '../model/settings.js';
+import { LONGEST_TIMER_MS } from '../model/waiting.js';
+import type { Outcome } from '../queue/outcomes.js';
+import type { JobHandler } from './options.js';
+
+/** How long an aborted handler keeps its slot, so that a job seldom runs twice at once. */
+const SETTLE_MS = 30_000;
+/** Shorter at a stop: 25 seconds of grace and this fit in the 30 that most platforms allow. */
+const SETTLE_AT_STOP_MS = 2_000;
+
+function isPermanent(thrown: unknown): boolean {
+  try {
+    return thrown instanceof PermanentError;
+  } catch {
+    return false;
+  }
+}
+
+/** One run of a handler. Once its signal is aborted, what the handler returns or throws no longer counts. */
+export class Attempt implements Claim {
+  readonly jobId: string;
+  readonly attempts: number;
+  readonly type: string;
+  /** When, on this process's monotonic clock, the claim lapses unless renewed. */
+  lapsesAt: number;
+  /** Undefined while undecided. Null when there is nothing to record, because the claim was lost. */
+  outcome: Outcome | null | undefined;
+  readonly #isLast: boolean;
+  readonly #onEnd: (attempt: Attempt) => void;
+  // Made on first use: most handlers never ask, and it costs more than the rest of an attempt.
+  #controller: AbortController | undefined;
+  #timer: NodeJS.Timeout | undefined;
+  #hasEnded = false;
+
+  constructor(job: Job, lapsesAt: number, onEnd: (attempt: Attempt) => void) {
+    this.jobId = job.jobId;
+    this.attempts = job.attempts;
+    this.type = job.type;
+    this.lapsesAt = lapsesAt;
+    this.#isLast = job.attempts >= job.maxAttempts;
+    this.#onEnd = onEnd;
+  }
+
+  get #abortion(): AbortController {
+    this.#controller ??= new AbortController();
+    return this.#controller;
+  }
+
+  async run(handler: JobHandler, job: Job, settings: Settings): Promise<void> {
+    const { timeoutMs } = settingsOf(settings, this.type);
+    this.#timer = setTimeout(() => this.#timeOut(timeoutMs), Math.min(timeoutMs, LONGEST_TIMER_MS));
+    const attempt = this;
+    try {
+      await handler(job, {
+        get signal(): AbortSignal {
+          return attempt.#abortion.signal;
+        },
+      });
+      if (this.outcome === undefined) this.outcome = { kind: 'completed', jobId: this.jobId, attempts: this.attempts };
+    } catch (thrown) {
+      if (this.outcome === undefined)
+        this.outcome = this.#failure(errorText(thrown, settings.redact), isPermanent(thrown));
+    }
+    // A process that was paused learns here first that another may have the job. The fence decides the outcome.
+    if (performance.now() > this.lapsesAt)
+      this.#abortion.abort(new DOMException('The claim has expired.', 'AbortError'));
+    this.#end();
+  }
+
+  #failure(error: string, isPermanent: boolean): Outcome {
+    const { jobId, attempts, type } = this;
+    return { kind: 'failed', jobId, attempts, type, error, isFinal: isPermanent || this.#isLast };
+  }
+
+  #timeOut(timeoutMs: number): void {
+    const message = `The attempt timed out after ${timeoutMs} ms.`;
+    this.#cutShort(this.#failure(message, false), new DOMException(message, 'TimeoutError'), SETTLE_MS);
+  }
+
+  interrupt(): void {
+    const interrupted: Outcome = { kind: 'interrupted', jobId: this.jobId, attempts: this.attempts };
+    const outcome = this.outcome === undefined ? interrupted : this.outcome;
+    this.#cutShort(outcome, new DOMException('The worker is stopping.', 'AbortError'), SETTLE_AT_STOP_MS);
+  }
+
+  loseClaim(): void {
+    this.#cutShort(
+      null,
+      new DOMException('The worker could not renew its claim on this job.', 'AbortError'),
+      SETTLE_MS,
+    );
+  }
+
+  #cutShort(outcome: Outcome | null, reason: DOMException, settleMs: number): void {
+    if (this.#hasEnded) return;
+    this.outcome = outcome;
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => this.#end(), settleMs).unref();
+    this.#abortion.abort(reason);
+  }
+
+  #end(): void {
+    if (this.#hasEnded) return;
+    this.#hasEnded = true;
+    clearTimeout(this.#timer);
+    this.#onEnd(this);
+  }
+}

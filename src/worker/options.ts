@@ -1,0 +1,61 @@
+import * as v from 'valibot';
+import { byType, callback, duration, integer, name, object, type Schema } from '../model/input.js';
+import type { AnyPayloads, Job, JobType } from '../model/job.js';
+import { LIMITS } from '../model/limits.js';
+
+export interface JobContext {
+  /** Aborted when the attempt times out, its claim is lost, or the worker's grace runs out. */
+  signal: AbortSignal;
+}
+
+export type JobHandler<Payloads = AnyPayloads, Type extends JobType<Payloads> = JobType<Payloads>> = (
+  job: Job<Payloads, Type>,
+  context: JobContext,
+) => unknown;
+
+export interface WorkerOptions<Payloads = AnyPayloads> {
+  handlers: { [Type in JobType<Payloads>]?: JobHandler<Payloads, Type> };
+  /** How many jobs of a type run at once. 1 unless set. */
+  concurrency?: { [Type in JobType<Payloads>]?: number } | undefined;
+  /** A cap over all types. */
+  capacity?: number | undefined;
+  /** The name that jobs are assigned to. "default" unless set. */
+  agent?: string | undefined;
+  /** Dedicates the worker to one workspace. */
+  workspaceId?: string | undefined;
+  /** How long its claims outlast its last heartbeat. 30 seconds unless set. */
+  leaseMs?: number | undefined;
+}
+
+export interface WorkerSettings {
+  handlers: Map<string, JobHandler>;
+  concurrency: Map<string, number>;
+  capacity?: number | undefined;
+  agent: string;
+  workspaceId?: string | undefined;
+  leaseMs: number;
+}
+
+export const workerOptions: Schema<WorkerSettings> = v.pipe(
+  object({
+    handlers: v.pipe(
+      byType(callback<JobHandler>()),
+      v.check((handlers) => handlers.size > 0, 'must have a handler for at least one type'),
+    ),
+    concurrency: v.optional(byType(integer(1, LIMITS.concurrency)), {}),
+    capacity: v.optional(integer(1, LIMITS.concurrency)),
+    agent: v.optional(name, 'default'),
+    workspaceId: v.optional(name),
+    leaseMs: v.optional(duration(1000), 30_000),
+  }),
+  v.rawTransform(({ dataset: { value }, addIssue }) => {
+    const stray = [...value.concurrency.keys()].find((type) => !value.handlers.has(type));
+    if (stray !== undefined) addIssue({ message: `sets "concurrency" for the type "${stray}", which has no handler` });
+    return value;
+  }),
+);
+
+export const stopOptions: Schema<{ graceMs: number }> = v.optional(
+  object({ graceMs: v.optional(duration(0), 25_000) }),
+  {},
+);
