@@ -1,0 +1,8 @@
+import type { SQL } from 'drizzle-orm';
+import type { Scope } from './scope.js';
+
+/** Runs a query whose one row has a `count`. */
+export async function readCount({ pool }: Scope, query: SQL): Promise<number> {
+  const [row] = await pool.run<{ count: number | null }>(query);
+  return row?.count ?? 0;
+}

@@ -1,0 +1,21 @@
+import * as v from 'valibot';
+import type { Schema } from '../model/input.js';
+import type { Scope } from './scope.js';
+
+/** All that GraphQL is given of a queue: connections to read on, and no function that writes. */
+export type Reader = Omit<Scope, 'workspaceId'>;
+
+export const READER: unique symbol = Symbol('workqueue reader');
+
+/** A queue made by `createWorkQueue`, whatever its payloads. */
+export interface ReadableQueue {
+  readonly [READER]: unknown;
+}
+
+export const readableQueue: Schema<Reader> = v.pipe(
+  v.custom<ReadableQueue>(
+    (queue) => typeof queue === 'object' && queue !== null && READER in queue,
+    'must come from createWorkQueue',
+  ),
+  v.transform((queue) => queue[READER] as Reader),
+);

@@ -1,0 +1,127 @@
+import * as v from 'valibot';
+import { Database } from './db/database.js';
+import { type HostTransaction, hostTransaction } from './db/transactions.js';
+import { type QueuedJobFilter, queuedJobFilter } from './model/filters.js';
+import { callback, list, name, object, parse } from './model/input.js';
+import type { AnyPayloads, StoredJob } from './model/job.js';
+import { cleanJobId, jobId } from './model/job-id.js';
+import { LIMITS } from './model/limits.js';
+import { Log } from './model/log.js';
+import { type NewJob, type NewSchedule, newJob, newSchedule } from './model/new-job.js';
+import type { JobPriority } from './model/priority.js';
+import { type JobSelection, selection, selectionWithTier } from './model/selection.js';
+import type { Settings } from './model/settings.js';
+import { type WorkQueueOptions, workQueueOptions } from './options.js';
+import { cancel, demote, promote, resume } from './queue/backlog-actions.js';
+import { type Enqueued, enqueue } from './queue/enqueue.js';
+import { type RetryRequest, retry } from './queue/retry.js';
+import { schedule, unschedule } from './queue/schedules.js';
+import { closeStore, createStore } from './queue/store.js';
+import { jobWithPayload } from './read/jobs.js';
+import { countQueuedJobs } from './read/queued-jobs.js';
+import { READER, type ReadableQueue, type Reader } from './read/reader.js';
+import { Crew } from './worker/crew.js';
+import { type WorkerOptions, workerOptions } from './worker/options.js';
+import type { Worker } from './worker/worker.js';
+
+export interface EnqueueOptions {
+  /** The host's Drizzle or `postgres` transaction. The jobs commit or roll back with it. */
+  tx?: HostTransaction | undefined;
+}
+
+export interface Changed {
+  changed: number;
+}
+
+export interface WorkQueue<Payloads = AnyPayloads> extends ReadableQueue {
+  /** Creates or upgrades the tables. Any number of processes may call it at once. */
+  migrate(): Promise<void>;
+  enqueue(job: NewJob<Payloads>, options?: EnqueueOptions): Promise<Enqueued>;
+  /** Adds all of the jobs or none, and gives their results in the same order. */
+  enqueueMany(jobs: readonly NewJob<Payloads>[], options?: EnqueueOptions): Promise<Enqueued[]>;
+  /** Enqueues one job now and one per interval. Calling it again with the same key updates the schedule. */
+  schedule(schedule: NewSchedule<Payloads>): Promise<void>;
+  /** Ends a schedule. A job that it has enqueued already stays. */
+  unschedule(schedule: { workspaceId: string; key: string }): Promise<Changed>;
+  startWorker(options: WorkerOptions<Payloads>): Promise<Worker>;
+  /** Moves queued jobs up one tier, or up `to` a named one. */
+  promote(selection: JobSelection & { to?: JobPriority | undefined }): Promise<Changed>;
+  /** Moves queued jobs down one tier, or down `to` a named one. */
+  demote(selection: JobSelection & { to?: JobPriority | undefined }): Promise<Changed>;
+  cancel(selection: JobSelection): Promise<Changed>;
+  /** Makes scheduled and backing-off jobs due now and, by id only, queues cancelled ones again. */
+  resume(selection: JobSelection): Promise<Changed>;
+  /** The number of queued jobs that match. */
+  count(request: { workspaceId: string; filter?: QueuedJobFilter }): Promise<number>;
+  /** Makes a new job from a dead one, once `confirm` agrees. Asking again gives the same new job. */
+  retry(request: RetryRequest<Payloads>): Promise<{ jobId: string }>;
+  /** The job with its payload, or null if this workspace has none with that id. */
+  getJob(request: { workspaceId: string; jobId: string }): Promise<StoredJob<Payloads> | null>;
+  /** Stops this queue's workers and closes the connections that it opened. */
+  close(): Promise<void>;
+}
+
+const SCHEMAS = {
+  jobs: object({ jobs: list(newJob, LIMITS.batchJobs) }),
+  enqueueOptions: v.optional(object({ tx: v.optional(hostTransaction) }), {}),
+  unschedule: object({ workspaceId: name, key: name }),
+  count: object({ workspaceId: name, filter: v.optional(queuedJobFilter, {}) }),
+  retry: object({ workspaceId: name, jobId, requestedBy: name, confirm: callback<RetryRequest['confirm']>() }),
+  getJob: object({ workspaceId: name, jobId: v.string('must be a string') }),
+};
+
+/** Opens no connection until it is first used. `Payloads` types each job type's payload from `enqueue` to its handler. */
+export function createWorkQueue<Payloads extends object = AnyPayloads>(
+  options: WorkQueueOptions<NoInfer<Payloads>>,
+): WorkQueue<Payloads> {
+  const { database, prepare, logger, types, retentionMs, redact, onJobDead } = parse(
+    'createWorkQueue',
+    workQueueOptions,
+    options,
+  );
+  const settings: Settings = { types, retentionMs, redact, onJobDead, log: new Log(logger, redact) };
+  const db = new Database(database, prepare);
+  const store = createStore(db, settings);
+  const crew = new Crew(store);
+  const reader: Reader = { pool: db.reads, settings };
+  let closed: Promise<void> | undefined;
+
+  const queue: WorkQueue = {
+    [READER]: reader,
+    migrate: () => db.migrate(),
+    async enqueue(job, options) {
+      const { tx } = parse('enqueue', SCHEMAS.enqueueOptions, options);
+      return (await enqueue(store, [parse('enqueue', newJob, job)], tx))[0] as Enqueued;
+    },
+    async enqueueMany(jobs, options) {
+      const { tx } = parse('enqueueMany', SCHEMAS.enqueueOptions, options);
+      return enqueue(store, parse('enqueueMany', SCHEMAS.jobs, { jobs }).jobs, tx);
+    },
+    schedule: async (given) => schedule(store, parse('schedule', newSchedule, given)),
+    async unschedule(given) {
+      const { workspaceId, key } = parse('unschedule', SCHEMAS.unschedule, given);
+      return { changed: await unschedule(store, workspaceId, key) };
+    },
+    startWorker: async (given) => crew.start(parse('startWorker', workerOptions, given)),
+    promote: async (given) => ({ changed: await promote(store, parse('promote', selectionWithTier, given)) }),
+    demote: async (given) => ({ changed: await demote(store, parse('demote', selectionWithTier, given)) }),
+    cancel: async (given) => ({ changed: await cancel(store, parse('cancel', selection, given)) }),
+    resume: async (given) => ({ changed: await resume(store, parse('resume', selection, given)) }),
+    async count(given) {
+      const { workspaceId, filter } = parse('count', SCHEMAS.count, given);
+      return countQueuedJobs({ ...reader, workspaceId }, filter);
+    },
+    retry: async (given) => ({ jobId: await retry(store, parse('retry', SCHEMAS.retry, given)) }),
+    async getJob(given) {
+      const { workspaceId, jobId } = parse('getJob', SCHEMAS.getJob, given);
+      const id = cleanJobId(jobId);
+      return id === null ? null : jobWithPayload({ ...reader, workspaceId }, id);
+    },
+    close() {
+      closed ??= crew.close().then(() => closeStore(store));
+      return closed;
+    },
+  };
+  // Payloads are the host's promise to itself. The queue stores and returns any JSON.
+  return queue as unknown as WorkQueue<Payloads>;
+}
