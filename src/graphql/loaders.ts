@@ -1,0 +1,89 @@
+import DataLoader from 'dataloader';
+import type { Health } from '../model/health.js';
+import type { Latency } from '../model/latency.js';
+import type { LiveWorker, Workload } from '../model/workers.js';
+import { type ActivityPoint, activity, type ByType, latency } from '../read/activity.js';
+import { countDeadJobsOfIncidents, deadJobsOfIncidents } from '../read/dead-jobs.js';
+import {
+  type FailureGroup,
+  groupsBySignatures,
+  type Hit,
+  type HitsWanted,
+  incidentsHit,
+} from '../read/failure-groups.js';
+import { health } from '../read/health.js';
+import { jobsByIds } from '../read/jobs.js';
+import type { ListedJob } from '../read/listed-job.js';
+import type { Scope } from '../read/scope.js';
+import { type Overview, overview } from '../read/summaries.js';
+import type { Window } from '../read/window.js';
+import { agents, liveWorkers, workload } from '../read/workers.js';
+import type { Host } from './host.js';
+import { loadIncidents } from './incidents.js';
+import { lazy, lazyByKey } from './lazy.js';
+
+type Loader<Key, Value> = () => DataLoader<Key, Value>;
+
+/** Batches a read that gives the rows that exist, in any order. */
+function byKey<Row>(
+  read: (keys: readonly string[]) => Promise<Row[]>,
+  keyOf: (row: Row) => string,
+): Loader<string, Row | null> {
+  return lazy(
+    () =>
+      new DataLoader(async (keys) => {
+        const rows = new Map((await read(keys)).map((row) => [keyOf(row), row]));
+        return keys.map((key) => rows.get(key) ?? null);
+      }),
+  );
+}
+
+/** What one request reads of one workspace. Each thing is read once at most, and only if a field asks for it. */
+export class WorkspaceLoaders {
+  readonly workspaceId: string;
+  readonly scope: Scope;
+  readonly incidents: Loader<string, object | null>;
+  readonly overview: () => Promise<Overview> = lazy(() => overview(this.scope));
+  readonly health: () => Promise<(type: string) => Health> = lazy(() => health(this.scope));
+  readonly latency: () => Promise<ByType<Latency | null>> = lazy(() => latency(this.scope));
+  readonly activity: () => Promise<ByType<ActivityPoint[]>> = lazy(() => activity(this.scope));
+  readonly workers: () => Promise<LiveWorker[]> = lazy(() => liveWorkers(this.scope));
+  readonly workload: () => Promise<Workload> = lazy(() => workload(this.scope));
+  readonly agents: () => Promise<string[]> = lazy(() => agents(this.scope));
+  readonly jobs: Loader<string, ListedJob | null> = byKey(
+    (ids) => jobsByIds(this.scope, ids),
+    (job) => job.jobId,
+  );
+  readonly groups: Loader<string, FailureGroup | null> = byKey(
+    (signatures) => groupsBySignatures(this.scope, signatures),
+    (group) => group.signature,
+  );
+  readonly hits: Loader<HitsWanted, Hit[]> = lazy(
+    () =>
+      new DataLoader((wanted) => incidentsHit(this.scope, wanted), {
+        cacheKeyFn: (wanted) => JSON.stringify(wanted) as never,
+      }),
+  );
+  readonly deadJobCounts: Loader<string, number> = lazy(
+    () => new DataLoader((ids) => countDeadJobsOfIncidents(this.scope, ids)),
+  );
+  readonly #deadJobsByWindow = lazyByKey<DataLoader<string, ListedJob[]>>();
+
+  constructor(host: Host, context: object, workspaceId: string) {
+    this.workspaceId = workspaceId;
+    this.scope = { ...host.reader, workspaceId };
+    this.incidents = byKey(
+      (ids) => loadIncidents(host, context, workspaceId, ids),
+      (incident) => String(host.incident.idOf(incident)),
+    );
+  }
+
+  deadJobsOf(incidentId: string, window: Window): Promise<ListedJob[]> {
+    const read = async (ids: readonly string[]): Promise<ListedJob[][]> => {
+      const pages = new Map<string | null, ListedJob[]>(ids.map((id) => [id, []]));
+      for (const job of await deadJobsOfIncidents(this.scope, ids, window)) pages.get(job.incidentId)?.push(job);
+      return [...pages.values()];
+    };
+    return this.#deadJobsByWindow(JSON.stringify(window), () => new DataLoader(read)).load(incidentId);
+  }
+}

@@ -1,0 +1,15 @@
+export type { DrizzleTransaction } from './db/transactions.js';
+export { type AddWorkQueueOptions, addWorkQueue } from './graphql/add-work-queue.js';
+export type { Viewer } from './graphql/host.js';
+export type { QueuedJobFilter } from './model/filters.js';
+export { InputError } from './model/input.js';
+export { type Job, PermanentError, type StoredJob } from './model/job.js';
+export type { NewJob } from './model/new-job.js';
+export type { JobPriority } from './model/priority.js';
+export type { JobSelection } from './model/selection.js';
+export type { WorkQueueOptions } from './options.js';
+export { createWorkQueueHandler, type WorkQueueHandlerOptions } from './server/handler.js';
+export { createWorkQueuePage, type WorkQueuePageOptions } from './server/page.js';
+export { createWorkQueue, type WorkQueue } from './work-queue.js';
+export type { JobHandler, WorkerOptions } from './worker/options.js';
+export type { Worker } from './worker/worker.js';

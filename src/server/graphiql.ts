@@ -1,0 +1,55 @@
+import type { YogaServerOptions } from 'graphql-yoga';
+
+const EXAMPLES: Record<string, string> = {
+  Overview: `# What runs in the background, what is stuck, and what was given up on.
+query Overview {
+  workQueue {
+    asOf
+    summaries {
+      type
+      queued
+      processing
+      dead
+      oldestWaitingSeconds
+      health { status reason drainSeconds }
+    }
+    deadJobs(first: 5) {
+      totalCount
+      nodes { jobId type attempts lastError failedAt incident { incidentId title } }
+      pageInfo { hasNextPage endCursor }
+    }
+  }
+}`,
+  OnlyThisIncident: `# Is it only this incident? Its dead jobs, their causes, and the incidents that each cause has hit.
+query OnlyThisIncident($incidentId: String = "inc-101") {
+  workQueue {
+    deadJobs(filter: { incidentId: $incidentId }) {
+      nodes {
+        jobId
+        type
+        retry { requestedBy job { __typename jobId } }
+        failureGroup { pattern jobCount incidentCount incidents { incidentId title } }
+      }
+    }
+  }
+}`,
+  Backlog: `# What runs next, why it waits, and who could take it.
+query Backlog {
+  workQueue {
+    totals { processing capacity queued awaitingRetry latency { p50Seconds p95Seconds } }
+    queuedJobs(first: 10) {
+      nodes { jobId type description priority agent runAt waitReason }
+    }
+    workers { agent types capacity draining }
+  }
+}`,
+};
+
+/** Yoga's own GraphiQL loads from a CDN. This one is bundled, and is imported when a browser first asks for it. */
+export const GRAPHIQL: Pick<YogaServerOptions<object, object>, 'graphiql' | 'renderGraphiQL'> = {
+  graphiql: {
+    title: 'Work queue',
+    defaultTabs: Object.values(EXAMPLES).map((query) => ({ query })),
+  },
+  renderGraphiQL: async (options) => (await import('@graphql-yoga/render-graphiql')).renderGraphiQL(options),
+};
