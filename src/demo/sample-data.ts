@@ -1,0 +1,138 @@
+import type { NewJob, WorkQueue } from '../index.js';
+import { type Db, deleteIncident, openIncident } from './incidents.js';
+import type { Payloads, Task } from './jobs.js';
+
+type Job = NewJob<Payloads>;
+
+export const WORKSPACES = ['storefront', 'payments'] as const;
+
+const TITLES = [
+  'Checkout is slow in Europe',
+  'Search returns stale prices',
+  'Order emails are delayed',
+  'Image uploads fail on mobile',
+  'Login errors after the deploy',
+  'Inventory sync is behind',
+  'Cart totals are wrong with coupons',
+  'A duplicate alert',
+];
+/** Deleted once its work is enqueued, which leaves dead jobs without an incident. */
+const DELETED = TITLES.length - 1;
+
+const incidentIdOf = (index: number): string => `inc-${101 + index}`;
+const minutesAhead = (minutes: number): Date => new Date(Date.now() + minutes * 60_000);
+const times = <Item>(count: number, make: (index: number) => Item): Item[] =>
+  Array.from({ length: count }, (_, index) => make(index));
+
+/** What the platform starts for a new incident. The doomed work goes first, so there is something to see at once. */
+function workFor(workspaceId: string, index: number): Job[] {
+  const about = { workspaceId, incidentId: incidentIdOf(index), workflowId: `triage-${101 + index}` };
+  const doomed = (fault: Task['fault'], maxAttempts: number): Pick<Job, 'payload' | 'priority' | 'maxAttempts'> => ({
+    payload: { ms: 30, fault },
+    priority: 'CRITICAL',
+    maxAttempts,
+  });
+  const jobs: Job[] = [
+    {
+      ...about,
+      type: 'investigation',
+      description: 'Find the likely cause',
+      ...doomed(index % 3 === 2 ? 'metricsDown' : 'modelOverloaded', 3),
+    },
+    ...times(
+      4,
+      (alert): Job => ({
+        ...about,
+        type: 'classification',
+        description: `Classify alert ${alert + 1}`,
+        ...doomed(alert < 3 ? 'modelOverloaded' : 'slowQuery', 1),
+      }),
+    ),
+    ...times(
+      2,
+      (update): Job => ({
+        ...about,
+        type: 'follow-up',
+        description: `Post status update ${update + 1}`,
+        ...doomed('chatRefused', 5),
+      }),
+    ),
+    {
+      ...about,
+      type: 'follow-up',
+      description: 'Check that the error rate has recovered',
+      payload: { ms: 200, fault: 'metricsDown' },
+    },
+    {
+      ...about,
+      type: 'postmortem',
+      description: 'Draft the postmortem',
+      priority: 'LOW',
+      runAt: minutesAhead(90 + 45 * index),
+      payload: { ms: 20_000 },
+    },
+  ];
+  if (workspaceId !== 'storefront') return jobs;
+  const runbook = { ...about, type: 'runbook', agent: 'datacenter-1' } as const;
+  return [
+    ...jobs,
+    ...(index % 4 === 1 ? [{ ...runbook, description: 'Restart the cache', ...doomed('stepMissing', 3) }] : []),
+    {
+      ...runbook,
+      description: 'Collect diagnostics',
+      priority: index % 2 ? 'HIGH' : 'NORMAL',
+      payload: { ms: 25_000 },
+    },
+    // No worker goes by this name, so these jobs show what an offline agent looks like.
+    ...(index < 2
+      ? [{ ...runbook, agent: 'datacenter-2', description: 'Drain the failing node', payload: { ms: 5000 } }]
+      : []),
+  ];
+}
+
+const QUESTIONS = [
+  'Compare with the last deploy',
+  'Search the logs',
+  'Check upstream services',
+  'Read the traces',
+  'Look for similar incidents',
+];
+
+/** A piece of ordinary work for a random incident. */
+export function everydayJob(workspaceId: string): Job {
+  const pick = (count: number): number => Math.floor(Math.random() * count);
+  const index = pick(DELETED);
+  return {
+    workspaceId,
+    type: 'investigation',
+    incidentId: incidentIdOf(index),
+    workflowId: `triage-${101 + index}`,
+    description: QUESTIONS[pick(QUESTIONS.length)],
+    priority: (['HIGH', 'NORMAL', 'NORMAL', 'LOW'] as const)[pick(4)],
+    payload: { ms: 8000 + pick(20_000), flakiness: 0.15 },
+  };
+}
+
+export async function addSampleData(db: Db, queue: WorkQueue<Payloads>): Promise<void> {
+  for (const workspaceId of WORKSPACES) {
+    const titles = workspaceId === 'storefront' ? TITLES : ['Card payments time out', 'Refunds are queued twice'];
+    // The incidents and their jobs commit together, and only on the first run against a database.
+    await db.transaction(async (tx) => {
+      for (const [index, title] of titles.entries()) {
+        if (!(await openIncident(tx, { workspaceId, id: incidentIdOf(index), title }))) return;
+        await queue.enqueueMany(workFor(workspaceId, index), { tx });
+      }
+      await deleteIncident(tx, { workspaceId, id: incidentIdOf(DELETED) });
+    });
+    for (const key of ['alerts', 'deploys']) {
+      await queue.schedule({
+        workspaceId,
+        key,
+        type: 'connector-poll',
+        description: `Poll for new ${key}`,
+        everyMs: 10_000,
+        payload: { ms: 1200 },
+      });
+    }
+  }
+}
