@@ -7,7 +7,7 @@ import { type Payloads, WORKERS } from './jobs.js';
 import { createRoutes } from './routes.js';
 import { addSampleData, everydayJob, WORKSPACES } from './sample-data.js';
 
-const BACKLOG = 24;
+const BACKLOG = 40;
 const TOP_UP_MS = 3000;
 
 export interface Platform {

@@ -10,14 +10,14 @@ const TITLES = [
   'Checkout is slow in Europe',
   'Search returns stale prices',
   'Order emails are delayed',
+  'A duplicate alert',
   'Image uploads fail on mobile',
   'Login errors after the deploy',
   'Inventory sync is behind',
   'Cart totals are wrong with coupons',
-  'A duplicate alert',
 ];
 /** Deleted once its work is enqueued, which leaves dead jobs without an incident. */
-const DELETED = TITLES.length - 1;
+const DELETED = TITLES.indexOf('A duplicate alert');
 
 const incidentIdOf = (index: number): string => `inc-${101 + index}`;
 const minutesAhead = (minutes: number): Date => new Date(Date.now() + minutes * 60_000);
@@ -101,7 +101,7 @@ const QUESTIONS = [
 /** A piece of ordinary work for a random incident. */
 export function everydayJob(workspaceId: string): Job {
   const pick = (count: number): number => Math.floor(Math.random() * count);
-  const index = pick(DELETED);
+  const index = pick(TITLES.length);
   return {
     workspaceId,
     type: 'investigation',
@@ -122,6 +122,16 @@ export async function addSampleData(db: Db, queue: WorkQueue<Payloads>): Promise
         if (!(await openIncident(tx, { workspaceId, id: incidentIdOf(index), title }))) return;
         await queue.enqueueMany(workFor(workspaceId, index), { tx });
       }
+      await queue.enqueue(
+        {
+          workspaceId,
+          type: 'connector-poll',
+          description: 'Resync every connector',
+          runAt: minutesAhead(600),
+          payload: { ms: 9000 },
+        },
+        { tx },
+      );
       await deleteIncident(tx, { workspaceId, id: incidentIdOf(DELETED) });
     });
     for (const key of ['alerts', 'deploys']) {

@@ -1,0 +1,154 @@
+import type { VNode } from 'preact';
+import { joinPages, query } from './api.js';
+import { Badge, ErrorText, IncidentLink, JobName, Time } from './cells.js';
+import { count, duration, number } from './format.js';
+import {
+  type ActiveJob,
+  type Connection,
+  HEALTH,
+  type Health,
+  type Job,
+  MORE_ACTIVE,
+  MORE_RETRYING,
+  type Operation,
+  type RetryingJob,
+  type Worker,
+} from './queries.js';
+import { Link, Screen, Section } from './screen.js';
+import { type Column, jobIdOf, LoadMore, Table } from './table.js';
+import { useRead } from './use-read.js';
+
+function Figures({ totals }: Health): VNode {
+  const { processing, capacity, queued, awaitingRetry, dead, latency, oldestWaitingSeconds: oldest } = totals;
+  const figure = (label: string, value: string, detail: string): VNode => (
+    <>
+      <span>{label}</span> <strong>{value}</strong> <span class="detail">{detail}</span>
+    </>
+  );
+  return (
+    <div class="figures">
+      <Link class="card" tab="health" section="active">
+        {figure('Workers active', number(processing), `of ${count(capacity, 'slot')}`)}
+      </Link>
+      <Link class="card" tab="backlog">
+        {figure('Queued', number(queued), oldest === null ? 'none due' : `oldest due for ${duration(oldest)}`)}
+      </Link>
+      <Link class="card" tab="health" section="retrying">
+        {figure('Awaiting retry', number(awaitingRetry), 'among the queued')}
+      </Link>
+      <Link class={dead > 0 ? 'card alarming' : 'card'} tab={undefined} section="dead">
+        {figure('Dead', number(dead), 'given up on')}
+      </Link>
+      <div class="card">
+        {latency
+          ? figure('Queue latency', duration(latency.p50Seconds), `median; 95% within ${duration(latency.p95Seconds)}`)
+          : figure('Queue latency', '—', 'nothing started in 15 minutes')}
+      </div>
+    </div>
+  );
+}
+
+const JOB_COLUMNS: Column<Job>[] = [
+  { label: 'Job', class: 'lead job', cell: (job) => <JobName job={job} /> },
+  { label: 'Incident', class: 'incident', cell: ({ incident }) => <IncidentLink incident={incident} /> },
+];
+
+function ActiveWork({ active, asOf }: Health): VNode {
+  const columns: Column<ActiveJob>[] = [
+    ...JOB_COLUMNS,
+    { label: 'Agent', cell: ({ worker }) => worker?.agent ?? <Badge tone="bad">Stopped answering</Badge> },
+    { label: 'Attempt', class: 'figure', cell: ({ attempts }) => number(attempts) },
+    {
+      label: 'Running for',
+      class: 'figure age',
+      cell: ({ startedAt, runningSeconds }) => (
+        <Time time={startedAt} asOf={asOf}>
+          {duration(runningSeconds)}
+        </Time>
+      ),
+    },
+  ];
+  return (
+    <Table label="Active work" columns={columns} rows={active.nodes} keyOf={jobIdOf} empty="Nothing is running." />
+  );
+}
+
+function Workers({ workers, asOf }: Health): VNode {
+  const columns: Column<Worker>[] = [
+    { label: 'Agent', class: 'lead job', cell: ({ agent }) => <span class="name">{agent}</span> },
+    {
+      label: 'State',
+      class: 'type',
+      cell: ({ draining }) => <Badge tone={draining ? 'warn' : 'good'}>{draining ? 'Draining' : 'Taking jobs'}</Badge>,
+    },
+    { label: 'Types', cell: ({ types }) => types.join(', ') },
+    { label: 'Capacity', class: 'figure', cell: ({ capacity }) => number(capacity) },
+    { label: 'Started', class: 'figure', cell: ({ startedAt }) => <Time time={startedAt} asOf={asOf} /> },
+    { label: 'Last seen', class: 'figure age', cell: ({ lastSeenAt }) => <Time time={lastSeenAt} asOf={asOf} /> },
+  ];
+  return (
+    <Table
+      label="Workers"
+      columns={columns}
+      rows={workers}
+      keyOf={({ workerId }) => workerId}
+      empty="No worker is running."
+    />
+  );
+}
+
+function AwaitingRetry({ retrying, asOf }: Health): VNode {
+  const columns: Column<RetryingJob>[] = [
+    ...JOB_COLUMNS,
+    { label: 'Last error', cell: ({ lastError }) => <ErrorText text={lastError} /> },
+    { label: 'Attempts remaining', class: 'figure wide', cell: ({ attemptsRemaining }) => number(attemptsRemaining) },
+    {
+      label: 'Next attempt',
+      class: 'figure age',
+      cell: ({ runAt }) => (runAt > asOf ? <Time time={runAt} asOf={asOf} /> : 'due now'),
+    },
+  ];
+  return (
+    <Table
+      label="Awaiting retry"
+      columns={columns}
+      rows={retrying.nodes}
+      keyOf={jobIdOf}
+      empty="No job is awaiting a retry."
+    />
+  );
+}
+
+export function HealthScreen(): VNode {
+  const reading = useRead('health', (signal) => query(HEALTH, {}, signal));
+  const { data } = reading;
+
+  function more<List extends 'active' | 'retrying'>(
+    list: List,
+    operation: Operation<Pick<Health, List>>,
+  ): VNode | undefined {
+    const loadMore = (): void =>
+      reading.extend(async (signal, shown) => {
+        const next = await query(operation, { after: shown[list].pageInfo.endCursor }, signal);
+        return { ...shown, [list]: joinPages<Job>(shown[list], next[list] as Connection<Job>) };
+      });
+    return data && <LoadMore list={data[list]} isLoading={reading.isLoading} onMore={loadMore} />;
+  }
+
+  return (
+    <Screen title="Health" reading={reading}>
+      {data && <Figures {...data} />}
+      <Section id="active" title="Active work" reading={reading}>
+        {data && <ActiveWork {...data} />}
+        {more('active', MORE_ACTIVE)}
+      </Section>
+      <Section id="workers" title="Workers" reading={reading}>
+        {data && <Workers {...data} />}
+      </Section>
+      <Section id="retrying" title="Awaiting retry" reading={reading}>
+        {data && <AwaitingRetry {...data} />}
+        {more('retrying', MORE_RETRYING)}
+      </Section>
+    </Screen>
+  );
+}
