@@ -92,7 +92,8 @@ export function addJobTypes(kit: Kit, neighbours: JobNeighbours): JobRefs {
   }));
 
   const waitReason = builder.enumType('JobWaitReason', {
-    description: 'Why a queued job has not started: the first value that applies.',
+    description:
+      'Why a queued job has not started: the first that applies of BACKING_OFF, SCHEDULED, NO_WORKER, DRAINING, AT_CAPACITY and READY.',
     values: WAIT_REASONS,
   });
   const queued = jobType(TYPE_NAMES.queued, 'A job that waits for a worker or for its time.');

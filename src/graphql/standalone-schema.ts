@@ -121,5 +121,6 @@ export function createStandaloneSchema(
     }),
   });
   addNodeFields(builder);
-  return builder.toSchema();
+  // The order of an enum's values is part of its meaning.
+  return builder.toSchema({ sortSchema: false });
 }

@@ -1,0 +1,4 @@
+import { cleanUp } from './cleanup.js';
+
+afterEach(() => cleanUp('test'));
+afterAll(() => cleanUp('file'));

@@ -1,0 +1,38 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+
+export { sleep };
+
+/** Repeats a check until it stops throwing, and gives its result. */
+export async function eventually(check, timeoutMs = 30_000) {
+  const deadline = performance.now() + timeoutMs;
+  for (;;) {
+    try {
+      return await check();
+    } catch (error) {
+      if (performance.now() > deadline) throw error;
+      await sleep(20);
+    }
+  }
+}
+
+export const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
+export const inMinutes = (minutes) => new Date(Date.now() + minutes * 60_000);
+
+/** A handler that holds each job until the test lets it go, or its signal is aborted. */
+export function gate() {
+  const started = [];
+  return {
+    started,
+    handler: (job, { signal }) =>
+      new Promise((finish, fail) => {
+        started.push({ ...job, signal, finish, fail });
+        signal.addEventListener('abort', () => fail(signal.reason));
+      }),
+    /** Waits until this many have started, and gives the last of them. */
+    reach: (count) =>
+      eventually(() => {
+        if (started.length < count) throw new Error(`Only ${started.length} of ${count} jobs started.`);
+        return started[count - 1];
+      }),
+  };
+}
