@@ -9,7 +9,7 @@ const CLOSE_SECONDS = 5;
 
 const OWN_OPTIONS = {
   connect_timeout: 5,
-  idle_timeout: 30,
+  idle_timeout: 15,
   // The driver would wait up to 20 seconds between reconnections, which is most of a lease.
   backoff: (retries: number): number => Math.min(0.05 * 2 ** retries, 1),
   onnotice: (): void => {},
@@ -30,6 +30,7 @@ export class Database implements Gate {
   /** Absent where LISTEN cannot work: through PgBouncer, or on a single connection. */
   readonly listener: postgres.Sql | undefined;
   readonly #owned: postgres.Sql[] = [];
+  readonly #forWorkers: postgres.Sql[];
   #isChecked = false;
   #isClosed = false;
 
@@ -48,9 +49,10 @@ export class Database implements Gate {
 
     this.writes = new Pool(client, this);
     this.reads = new Pool(isOwn ? beside(4) : client, this, LIMITS.readMs);
-    this.claims = new Pool(beside(4), this, BACKGROUND_MS);
-    this.upkeep = new Pool(beside(2), this, BACKGROUND_MS);
-    const leases = beside(1);
+    const [claims, upkeep, leases] = [beside(4), beside(2), beside(1)];
+    this.#forWorkers = isSingle ? [] : [claims, upkeep, leases];
+    this.claims = new Pool(claims, this, BACKGROUND_MS);
+    this.upkeep = new Pool(upkeep, this, BACKGROUND_MS);
     this.leases = new Pool(leases, this);
     this.listener = this.prepare && !isSingle ? leases : undefined;
   }
@@ -92,6 +94,11 @@ export class Database implements Gate {
   async migrate(): Promise<void> {
     await this.transaction(migrate);
     this.#isChecked = true;
+  }
+
+  /** Lets a process exit once its last worker has stopped. The connections open again when needed. */
+  releaseWorkerConnections(): void {
+    for (const client of this.#forWorkers) client.close().catch(() => {});
   }
 
   async close(): Promise<void> {

@@ -96,10 +96,13 @@ export class Page<List extends JobList = JobList> {
   });
 
   /** For `edges` and `nodes`. Each further listing, under an alias say, multiplies what lies beneath it. */
-  listing(): Promise<ListedJob[]> {
+  async listing(): Promise<ListedJob[]> {
     if (this.#wasListed) this.#visit.spend(this.#size);
     this.#wasListed = true;
-    return this.#jobs();
+    const jobs = await this.#jobs();
+    // If other pages used up the request's rows meanwhile, going deeper would only multiply errors.
+    this.#visit.spend(0);
+    return jobs;
   }
 
   async #hasMore(size: number | undefined, from: Position | undefined, isBackwards: boolean): Promise<boolean> {

@@ -14,7 +14,8 @@ const TREND_START = sql`statement_timestamp() - ${sql.raw(`interval '${TREND_SEC
 
 const EVIDENCE = template<{ workspaceId: string }>(
   ({ workspaceId }) => sql`
-    WITH lanes AS MATERIALIZED (${lanesWithWaits(workspaceId)}),
+    WITH waits AS MATERIALIZED (${lanesWithWaits(workspaceId)}),
+    lanes AS (SELECT *, count(waited) OVER (PARTITION BY type) > 0 AS has_due FROM waits),
     staffed AS MATERIALIZED (SELECT unnest(types) COLLATE "C" AS type, agent FROM ${liveWorkersOf(workspaceId)} WHERE NOT draining),
     agents AS MATERIALIZED ${assignedAgentsOf(workspaceId)},
     -- Each source gives its part of a type's figures. The due jobs are those never deferred, plus
@@ -22,7 +23,7 @@ const EVIDENCE = template<{ workspaceId: string }>(
     parts (type, queued, due, processing, unretried, waited, due_tiers, growth, moved_at) AS (
       SELECT type, queued, queued - deferred - (
           SELECT count(*) FROM workqueue.jobs
-          WHERE lane.deferred > 0 AND workspace_id = ${workspaceId} AND priority = lane.priority AND ${IN_BACKLOG_LANE}
+          WHERE lane.has_due AND lane.deferred > 0 AND workspace_id = ${workspaceId} AND priority = lane.priority AND ${IN_BACKLOG_LANE}
             AND run_at > statement_timestamp() AND run_at < ${THIS_MINUTE} + interval '1 minute'
         ),
         processing, unretried, waited, CASE WHEN assigned = 1 AND waited IS NOT NULL THEN priority END, 0, NULL::timestamptz
@@ -53,7 +54,8 @@ const EVIDENCE = template<{ workspaceId: string }>(
       LIMIT 1
     ) AS "strandedAgent"
     FROM (
-      SELECT type, sum(queued)::int AS queued, sum(due)::int AS due, sum(processing)::int AS processing,
+      SELECT type, sum(queued)::int AS queued, sum(processing)::int AS processing,
+        CASE WHEN count(waited) > 0 THEN sum(due)::int ELSE 0 END AS due,
         sum(unretried)::int AS "unretriedDead", max(waited) AS "oldestWaitingSeconds", sum(growth)::int AS growth,
         coalesce(date_part('epoch', statement_timestamp() - min(moved_at)), 0) AS "movingSeconds",
         array_agg(due_tiers) FILTER (WHERE due_tiers IS NOT NULL) AS due_tiers

@@ -1,4 +1,4 @@
-import { GraphQLError } from 'graphql';
+import { GraphQLError, type ValidationRule } from 'graphql';
 import { createYoga, type Plugin, type YogaInitialContext, type YogaServerInstance } from 'graphql-yoga';
 import * as v from 'valibot';
 import type { Awaitable, Viewer } from '../graphql/host.js';
@@ -47,12 +47,26 @@ const noStore: Plugin = {
   onResponse: ({ response }) => response.headers.set('cache-control', 'no-store'),
 };
 
+const queriesOnly: ValidationRule = (context) => ({
+  OperationDefinition(node) {
+    if (node.operation === 'query') return;
+    context.reportError(
+      new GraphQLError(`The work queue has queries only, and no ${node.operation}s.`, { nodes: node }),
+    );
+  },
+});
+
 /** Lets through the errors that were raised for the client, and replaces and logs the rest. */
 function masking(log: Log): (error: unknown) => Error {
   return (error) => {
     let cause = error;
     while (cause instanceof GraphQLError && cause.originalError) cause = cause.originalError;
-    if (cause instanceof GraphQLError) return error as GraphQLError;
+    if (cause instanceof GraphQLError) {
+      // Yoga's own message for this does not name the limit.
+      const isTooLarge = cause.extensions.code === 'REQUEST_ENTITY_TOO_LARGE';
+      const message = `The request body is larger than the limit of ${LIMITS.requestBytes} bytes.`;
+      return isTooLarge ? new GraphQLError(message, { extensions: cause.extensions }) : (error as GraphQLError);
+    }
     log.error('a GraphQL request failed', cause);
     const { nodes, path } = error instanceof GraphQLError ? error : ({} as Partial<GraphQLError>);
     return new GraphQLError('Unexpected error.', {
@@ -83,6 +97,11 @@ export function createWorkQueueHandler(options: WorkQueueHandlerOptions): YogaSe
     maxRequestBodySize: LIMITS.requestBytes,
     logging: false,
     maskedErrors: { maskError: masking(reader.settings.log) },
-    plugins: [shapeLimits, compiledExecution(), noStore],
+    plugins: [
+      shapeLimits,
+      { onValidate: ({ addValidationRule }) => addValidationRule(queriesOnly) },
+      compiledExecution(),
+      noStore,
+    ],
   });
 }

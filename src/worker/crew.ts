@@ -51,6 +51,7 @@ export class Crew {
     this.#shared = undefined;
     void shared.listening.then((unlisten) => unlisten());
     await shared.upkeep.stop();
+    if (this.#workers.size === 0) this.#store.db.releaseWorkerConnections();
   }
 
   async close(): Promise<void> {

@@ -25,7 +25,7 @@ export interface WorkerEvents {
 
 const LONGEST_BEAT_MS = 10_000;
 /** How long a stop waits for interrupted handlers and for the database, which may be away. */
-const FLUSH_MS = 3500;
+const FLUSH_MS = 3000;
 const UNLIST_MS = 1000;
 
 /** One worker's life: listed, beating, draining, stopped. */
@@ -114,6 +114,7 @@ export class RunningWorker implements Worker {
     this.runner.stop();
     void this.#heart?.stop();
     const unlisted = this.#beating.then(() => unlist(this.#store, this.workerId, UNLIST_MS));
-    await Promise.all([settledWithin(unlisted, UNLIST_MS), this.#events.onStopped()]);
+    await settledWithin(unlisted, UNLIST_MS);
+    await this.#events.onStopped();
   }
 }

@@ -125,14 +125,12 @@ async function compare(host, model) {
   expect(read).toEqual({
     summaries: summaries.filter(({ queued, processing, dead }) => queued + processing + dead > 0),
     queuedJobs: {
-      nodes: model
-        .backlog()
-        .map((job) => ({
-          jobId: job.jobId,
-          priority: TIERS[job.tier],
-          attempts: job.attempts,
-          attemptsRemaining: job.maxAttempts - job.failures,
-        })),
+      nodes: model.backlog().map((job) => ({
+        jobId: job.jobId,
+        priority: TIERS[job.tier],
+        attempts: job.attempts,
+        attemptsRemaining: job.maxAttempts - job.failures,
+      })),
     },
     deadJobs: {
       nodes: model

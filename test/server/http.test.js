@@ -1,0 +1,152 @@
+import express from 'express';
+import Fastify from 'fastify';
+import { serverAudits } from 'graphql-http';
+import { createWorkQueueHandler, createWorkQueuePage } from 'workqueue';
+import { afterTest } from '../support/cleanup.js';
+import { listen } from '../support/listen.js';
+import { HOME, post, startHost } from '../support/platform.js';
+
+const QUERY = '{ workQueue { totals { queued } } }';
+const handlerOn = ({ queue }, options) =>
+  createWorkQueueHandler({ queue, viewer: () => ({ workspaceId: HOME }), loadIncidents: () => [], ...options });
+
+const MOUNTS = {
+  'node:http': (handler, page) =>
+    listen((request, response) => (request.url.startsWith('/api/') ? handler : page)(request, response)),
+  Express: (handler, page) => listen(express().use('/api/queue', handler).get('/admin/queue', page)),
+  'Express behind its JSON parser': (handler, page) =>
+    listen(express().use(express.json()).use('/api/queue', handler).use('/admin/queue', page)),
+  Fastify(handler, page) {
+    const app = Fastify({ forceCloseConnections: true });
+    afterTest(() => app.close());
+    app.route({
+      url: '/api/queue',
+      method: ['GET', 'POST', 'OPTIONS'],
+      handler: (request, reply) => handler.handleNodeRequestAndResponse(request, reply),
+    });
+    app.get('/admin/queue', (request, reply) => page(request.raw, reply.hijack().raw));
+    return app.listen({ host: '127.0.0.1', port: 0 });
+  },
+};
+
+test.each(Object.keys(MOUNTS))('the handler and the page work mounted in %s', async (name) => {
+  const host = await startHost();
+  await host.enqueue();
+  const viewer = (request) => ({ workspaceId: request.headers.get('x-workspace') });
+  const origin = await MOUNTS[name](
+    handlerOn(host, { path: '/api/queue', viewer }),
+    createWorkQueuePage({ graphqlUrl: '/api/queue' }),
+  );
+
+  const overHttp = { fetch: (_, request) => fetch(`${origin}/api/queue`, request) };
+  expect(await post(overHttp, QUERY, undefined, { 'x-workspace': HOME })).toEqual({
+    data: { workQueue: { totals: { queued: 1 } } },
+  });
+  expect(await (await fetch(`${origin}/admin/queue?tab=health`)).text()).toContain('{"graphqlUrl":"/api/queue"}');
+});
+
+test('the handler passes every audit of the GraphQL over HTTP specification', async () => {
+  const url = `${await listen((await startHost()).handler)}/graphql`;
+  const results = [];
+  for (const audit of serverAudits({ url })) results.push(await audit.fn());
+
+  expect(results.length).toBeGreaterThan(50);
+  expect(results.filter(({ status }) => status !== 'ok').map(({ name, reason }) => `${name}: ${reason}`)).toEqual([]);
+});
+
+test('each operation of a document is run by its own name, and wrong variables are explained', async () => {
+  const { handler, request } = await startHost();
+  const query = 'query A { workQueue { workspaceId } } query B { workQueue { agents } }';
+  const run = async (name) =>
+    JSON.parse(
+      await (
+        await handler.fetch(`http://localhost/graphql?${new URLSearchParams({ query, operationName: name })}`)
+      ).text(),
+    );
+
+  expect([await run('A'), await run('B')]).toEqual([
+    { data: { workQueue: { workspaceId: HOME } } },
+    { data: { workQueue: { agents: [] } } },
+  ]);
+  expect((await run('C')).errors).toHaveLength(1);
+  const filtered =
+    'query ($filter: QueuedJobFilter, $first: Int) { workQueue { queuedJobs(filter: $filter, first: $first) { totalCount } } }';
+  for (const [variables, message] of [
+    [{ first: 'ten' }, '$first'],
+    [{ first: 2 ** 40 }, '$first'],
+    [{ filter: { priorities: ['TOP'] } }, 'TOP'],
+    [{ filter: { typo: 1 } }, 'typo'],
+    [{ filter: { search: '\0' } }, 'NUL'],
+  ]) {
+    expect((await request(filtered, variables)).errors).toMatchObject([{ message: expect.stringContaining(message) }]);
+  }
+  for (const operation of ['mutation', 'subscription'])
+    expect((await request(`${operation} { workQueue { id } }`)).errors[0].message).toContain(operation);
+});
+
+test('text in a query stays text', async () => {
+  const host = await startHost();
+  const texts = [
+    '`$' + '{process.exit(1)}`',
+    '"); throw 1; ("',
+    "'; DROP SCHEMA workqueue; --",
+    '\\',
+    '\u2028*/',
+    '$&',
+  ];
+  await host.enqueueMany(texts.map((workflowId) => ({ workflowId })));
+
+  for (const text of texts) {
+    const literal = JSON.stringify(text);
+    const query = `query ($id: String = ${literal}) { workQueue {
+      a: queuedJobs(filter: { workflowId: ${literal} }) { nodes { workflowId } } b: queuedJobs(filter: { workflowId: $id }) { totalCount } } }`;
+    expect(await host.request(query)).toEqual({
+      data: { workQueue: { a: { nodes: [{ workflowId: text }] }, b: { totalCount: 1 } } },
+    });
+  }
+});
+
+test('other origins may read replies only when they are listed', async () => {
+  const host = await startHost();
+  const allowed = async (options, origin) => {
+    const response = await handlerOn(host, options).fetch(`http://localhost/graphql?query=${QUERY}`, {
+      headers: { origin },
+    });
+    expect(response.headers.get('cache-control')).toBe('no-store');
+    return response.headers.get('access-control-allow-origin');
+  };
+  const listed = { allowedOrigins: ['https://App.example.com/'] };
+
+  expect(await allowed({}, 'https://app.example.com')).toBeNull();
+  expect(await allowed(listed, 'https://app.example.com')).toBe('https://app.example.com');
+  expect(await allowed(listed, 'https://elsewhere.example.com')).not.toMatch(/elsewhere|\*/);
+  expect(() => handlerOn(host, { allowedOrigins: ['*'] })).toThrow('"allowedOrigins[0]" must be an origin');
+});
+
+test('the viewer and the incident loader have no default, and GraphiQL and uploads are off', async () => {
+  const host = await startHost();
+  expect(() => createWorkQueueHandler({ queue: host.queue, loadIncidents: () => [] })).toThrow('"viewer" is required');
+  expect(() => createWorkQueueHandler({ queue: host.queue, viewer: () => null })).toThrow(
+    '"loadIncidents" is required',
+  );
+
+  const url = `${await listen(host.handler)}/graphql`;
+  expect((await fetch(url, { headers: { accept: 'text/html' } })).headers.get('content-type') ?? '').not.toContain(
+    'html',
+  );
+  const upload = new FormData();
+  upload.set('operations', JSON.stringify({ query: QUERY }));
+  expect((await fetch(url, { method: 'POST', body: upload })).status).toBe(415);
+});
+
+test("the page's handler only reads, and its options stay text", async () => {
+  const origin = await listen(createWorkQueuePage({ actionsUrl: '/a?</script>' }));
+  const response = await fetch(origin);
+
+  expect(await response.text()).toContain('/a?\\u003c/script>');
+  expect((await fetch(origin, { headers: { 'if-none-match': response.headers.get('etag') } })).status).toBe(304);
+  expect((await fetch(origin, { method: 'POST' })).status).toBe(405);
+  expect(() => createWorkQueuePage({ graphqlUrl: 'https://example.com/graphql' })).toThrow(
+    'must be a path on the same origin',
+  );
+});
