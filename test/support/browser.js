@@ -66,7 +66,9 @@ export const press = (scope, name) => scope.getByRole('button', { name, exact: t
 
 /** The text of each cell of each row. */
 export function cellsOf(page, table) {
-  const read = (rows) => rows.map((row) => [...row.cells].map((cell) => cell.innerText.replace(/\s+/g, ' ').trim()));
+  const read = (rows) =>
+    // biome-ignore lint/performance/useDomNodeTextContent: the tests are about the text as it is rendered.
+    rows.map((row) => [...row.cells].map((cell) => cell.innerText.replace(/\s+/g, ' ').trim()));
   return page.locator(`table[aria-label="${table}"] tbody tr`).evaluateAll(read);
 }
 

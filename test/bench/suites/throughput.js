@@ -1,0 +1,13 @@
+import { CONTENDERS } from '../contenders.js';
+import { drain, withQueue } from '../drain.js';
+import { compare } from '../measure.js';
+
+/** No-op jobs in one worker process, against every peer. */
+export async function throughput(server) {
+  for (const slots of [24, 500]) {
+    const runs = Object.keys(CONTENDERS)
+      .filter((name) => slots === 24 || !name.includes('defaults'))
+      .map((name) => [name, () => withQueue(server, name, 50_000, async (run) => (await drain(run, 50_000, { slots })).rate)]);
+    await compare(`50,000 no-op jobs, ${slots} slots`, 'jobs/s', Object.fromEntries(runs));
+  }
+}
