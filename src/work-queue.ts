@@ -2,12 +2,11 @@ import * as v from 'valibot';
 import { Database } from './db/database.js';
 import { type HostTransaction, hostTransaction } from './db/transactions.js';
 import { type QueuedJobFilter, queuedJobFilter } from './model/filters.js';
-import { callback, list, name, object, parse } from './model/input.js';
+import { callback, name, object, parse } from './model/input.js';
 import type { AnyPayloads, StoredJob } from './model/job.js';
 import { cleanJobId, jobId } from './model/job-id.js';
-import { LIMITS } from './model/limits.js';
 import { Log } from './model/log.js';
-import { type NewJob, type NewSchedule, newJob, newSchedule } from './model/new-job.js';
+import { type NewJob, type NewSchedule, newJob, newJobs, newSchedule } from './model/new-job.js';
 import type { JobPriority } from './model/priority.js';
 import { type JobSelection, selection, selectionWithTier } from './model/selection.js';
 import type { Settings } from './model/settings.js';
@@ -20,6 +19,7 @@ import { closeStore, createStore } from './queue/store.js';
 import { jobWithPayload } from './read/jobs.js';
 import { countQueuedJobs } from './read/queued-jobs.js';
 import { READER, type ReadableQueue, type Reader } from './read/reader.js';
+import { scopeOf } from './read/scope.js';
 import { Crew } from './worker/crew.js';
 import { type WorkerOptions, workerOptions } from './worker/options.js';
 import type { Worker } from './worker/worker.js';
@@ -62,7 +62,6 @@ export interface WorkQueue<Payloads = AnyPayloads> extends ReadableQueue {
 }
 
 const SCHEMAS = {
-  jobs: object({ jobs: list(newJob, LIMITS.batchJobs) }),
   enqueueOptions: v.optional(object({ tx: v.optional(hostTransaction) }), {}),
   unschedule: object({ workspaceId: name, key: name }),
   count: object({ workspaceId: name, filter: v.optional(queuedJobFilter, {}) }),
@@ -95,7 +94,7 @@ export function createWorkQueue<Payloads extends object = AnyPayloads>(
     },
     async enqueueMany(jobs, options) {
       const { tx } = parse('enqueueMany', SCHEMAS.enqueueOptions, options);
-      return enqueue(store, parse('enqueueMany', SCHEMAS.jobs, { jobs }).jobs, tx);
+      return enqueue(store, parse('enqueueMany', object({ jobs: newJobs() }), { jobs }).jobs, tx);
     },
     schedule: async (given) => schedule(store, parse('schedule', newSchedule, given)),
     async unschedule(given) {
@@ -109,13 +108,13 @@ export function createWorkQueue<Payloads extends object = AnyPayloads>(
     resume: async (given) => ({ changed: await resume(store, parse('resume', selection, given)) }),
     async count(given) {
       const { workspaceId, filter } = parse('count', SCHEMAS.count, given);
-      return countQueuedJobs({ ...reader, workspaceId }, filter);
+      return countQueuedJobs(scopeOf(reader, workspaceId), filter);
     },
     retry: async (given) => ({ jobId: await retry(store, parse('retry', SCHEMAS.retry, given)) }),
     async getJob(given) {
       const { workspaceId, jobId } = parse('getJob', SCHEMAS.getJob, given);
       const id = cleanJobId(jobId);
-      return id === null ? null : jobWithPayload({ ...reader, workspaceId }, id);
+      return id === null ? null : jobWithPayload(scopeOf(reader, workspaceId), id);
     },
     close() {
       closed ??= crew.close().then(() => closeStore(store));

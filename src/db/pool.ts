@@ -52,7 +52,12 @@ export class Pool {
   }
 
   /** Runs the queries in one round trip and one transaction, and gives the last one's rows. */
-  run<Row>(...queries: Query[]): Promise<Row[]> {
+  async run<Row>(...queries: Query[]): Promise<Row[]> {
+    return (await this.runEach(queries)).at(-1) as Row[];
+  }
+
+  /** The same, giving the rows of each. */
+  runEach(queries: readonly Query[]): Promise<unknown[][]> {
     return new Promise((resolve, reject) => {
       let batch: Promise<unknown[]> | undefined;
       let isLate = false;
@@ -64,14 +69,14 @@ export class Pool {
           (batch as unknown as postgres.PendingQuery<[]> | undefined)?.cancel().catch(() => {});
         }, this.#timeoutMs + SILENCE_MARGIN_MS);
 
-      const send = async (): Promise<Row[]> => {
+      const send = async (): Promise<unknown[][]> => {
         const admission = this.#gate.admit(this.#client);
         if (admission) await admission;
         if (isLate) return [];
         batch = this.#client.batch(
           [this.#settings, ...queries].map((query) => bind(this.#client, query, this.#gate.prepare)),
         );
-        return (await batch).at(-1) as Row[];
+        return (await batch).slice(1) as unknown[][];
       };
       send()
         .then(resolve, reject)

@@ -1,4 +1,4 @@
-import type { ObjectParam, ParentShape, SchemaTypes } from '@pothos/core';
+import { createContextCache, type ObjectParam, type ParentShape, type SchemaTypes } from '@pothos/core';
 import '@pothos/plugin-relay';
 import * as v from 'valibot';
 import { callback, InputError, object, parse } from '../model/input.js';
@@ -9,7 +9,7 @@ import type { Awaitable, Builder, Host, Viewer } from './host.js';
 import { addJobTypes } from './job-types.js';
 import type { Kit } from './kit.js';
 import { addListFields } from './list-fields.js';
-import { createVisits, type VisitOf } from './visit.js';
+import { Visit, type VisitOf } from './visit.js';
 import { addWorkQueueType } from './work-queue-type.js';
 import { addWorkerType } from './worker-type.js';
 
@@ -43,9 +43,7 @@ const hostOptions = object({
   }),
 });
 
-/** Adds every type, and gives the way to a request's checks and loaders. */
-export function addTypes(builder: Builder, host: Host): VisitOf {
-  const visitOf = createVisits(host);
+export function addTypes(builder: Builder, host: Host, visitOf: VisitOf): void {
   const kit: Kit = {
     builder,
     host,
@@ -65,7 +63,6 @@ export function addTypes(builder: Builder, host: Host): VisitOf {
   const neighbours = { worker: addWorkerType(kit), failureGroup: addFailureGroupType(kit) };
   const jobs = addJobTypes(kit, neighbours);
   addListFields(kit, addWorkQueueType(kit, neighbours, jobs) as never, jobs);
-  return visitOf;
 }
 
 /** Adds `Query.workQueue`, its types and `deadJobs` on the host's Incident type to the host's Pothos schema. */
@@ -80,5 +77,10 @@ export function addWorkQueue<Types extends SchemaTypes, Ref extends ObjectParam<
       'addWorkQueue: the builder needs the Relay plugin. Add RelayPlugin from @pothos/plugin-relay to its "plugins".',
     );
   }
-  addTypes(ours, { reader, viewer, incident });
+  const host = { reader, viewer, incident };
+  addTypes(
+    ours,
+    host,
+    createContextCache((context) => new Visit(host, context)),
+  );
 }

@@ -10,6 +10,7 @@ import { parseArguments } from './errors.js';
 import { always, maybe } from './fields.js';
 import type { Awaitable, Builder, Host } from './host.js';
 import { ID_DESCRIPTION, nodeKey, parseNodeKey } from './node-id.js';
+import { Visit } from './visit.js';
 
 export interface Incident {
   /** The id that was given to `enqueue`. */
@@ -102,7 +103,13 @@ export function createStandaloneSchema(
     idOf: (row: Row): string => row.id,
     workspaceOf: (row: Row): string => row.workspaceId,
   };
-  const visitOf = addTypes(builder, { reader, viewer, incident: incident as never });
+  const host: Host = { reader, viewer, incident: incident as never };
+  // On the context itself: from a WeakMap, every loaded row would outlive the young generation.
+  const visitOf = (context: { visit?: Visit }): Visit => {
+    context.visit ??= new Visit(host, context);
+    return context.visit;
+  };
+  addTypes(builder, host, visitOf);
 
   builder.node(type, {
     description:

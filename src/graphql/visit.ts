@@ -1,4 +1,3 @@
-import { createContextCache } from '@pothos/core';
 import * as v from 'valibot';
 import { name, parse } from '../model/input.js';
 import { LIMITS } from '../model/limits.js';
@@ -67,7 +66,3 @@ export class Visit {
 }
 
 export type VisitOf = (context: object) => Visit;
-
-export function createVisits(host: Host): VisitOf {
-  return createContextCache((context) => new Visit(host, context));
-}

@@ -8,7 +8,7 @@ export const LIMITS = {
   payloadBytes: 1_500_000,
   payloadDepth: 200,
   batchJobs: 1_000_000,
-  batchBytes: 256_000_000,
+  batchLength: 200_000_000,
   attempts: 1_000_000,
   concurrency: 100_000,
   filterValues: 500,

@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { duration, integer, name, object, type Schema, text } from './input.js';
+import { duration, integer, list, name, object, type Schema, text } from './input.js';
 import type { AnyPayloads, JobType } from './job.js';
 import { LIMITS } from './limits.js';
 import { payloadJson } from './payload.js';
@@ -43,7 +43,7 @@ export type NewJob<Payloads = AnyPayloads> = JobSettings & WithPayload<Payloads>
 export type NewSchedule<Payloads = AnyPayloads> = ScheduleSettings & WithPayload<Payloads>;
 
 /** Checked work, with its payload as JSON text. */
-export type CheckedWork = WorkSettings & { type: string; payload: string };
+type CheckedWork = WorkSettings & { type: string; payload: string };
 export type CheckedJob = CheckedWork & JobSettings;
 export type CheckedSchedule = CheckedWork & ScheduleSettings;
 
@@ -67,3 +67,14 @@ const runAt: Schema<Date> = v.pipe(
 export const newJob: Schema<CheckedJob> = object({ ...work, runAt: v.optional(runAt), uniqueKey: v.nullish(name) });
 
 export const newSchedule: Schema<CheckedSchedule> = object({ ...work, key: name, everyMs: duration(1) });
+
+/** Adds up the text as each job is checked, so that an oversized batch is refused before all of it is serialized. */
+export function newJobs(): Schema<CheckedJob[]> {
+  let length = 0;
+  const fits = ({ payload, description }: CheckedJob): boolean => {
+    length += payload.length + (description?.length ?? 0);
+    return length <= LIMITS.batchLength;
+  };
+  const message = `takes the batch past the limit of ${LIMITS.batchLength} characters of payloads and descriptions`;
+  return list(v.pipe(newJob, v.check(fits, message)), LIMITS.batchJobs);
+}

@@ -1,11 +1,9 @@
 import { type SQL, sql } from 'drizzle-orm';
 import { UNIQUE_WHILE_OUTSTANDING } from '../db/indexed.js';
 import { array, type Client, type Statement, template } from '../db/statement.js';
-import { InputError } from '../model/input.js';
-import { LIMITS } from '../model/limits.js';
-import type { CheckedJob, CheckedWork } from '../model/new-job.js';
+import type { CheckedJob } from '../model/new-job.js';
 import { RANK } from '../model/priority.js';
-import { settingsOf } from '../model/settings.js';
+import { type Settings, settingsOf } from '../model/settings.js';
 import type { Store } from './store.js';
 import { ANY_TYPE, notifies } from './wake-ups.js';
 
@@ -20,49 +18,60 @@ export const WORK_COLUMNS: SQL = sql`workspace_id, type, agent, priority, max_at
 
 export const UNLESS_KEY_IS_TAKEN: SQL = sql`ON CONFLICT (workspace_id, type, unique_key) WHERE ${UNIQUE_WHILE_OUTSTANDING} DO NOTHING`;
 
-/** The values of `WORK_COLUMNS`, by name. */
-export function workValues(store: Store, work: CheckedWork): Record<string, unknown> {
-  return {
-    workspace_id: work.workspaceId,
-    type: work.type,
-    agent: work.agent ?? '',
-    priority: RANK[work.priority ?? 'NORMAL'],
-    max_attempts: work.maxAttempts ?? settingsOf(store.settings, work.type).maxAttempts,
-    description: work.description,
-    incident_id: work.incidentId,
-    workflow_id: work.workflowId,
-    payload: work.payload,
-  };
+type Cell = string | number | null | undefined;
+
+/** Each column that a new job fills: its type, and its value for a job. */
+const COLUMNS = {
+  workspace_id: ['text', (job) => job.workspaceId],
+  type: ['text', (job) => job.type],
+  agent: ['text', (job) => job.agent ?? ''],
+  priority: ['smallint', (job) => RANK[job.priority ?? 'NORMAL']],
+  max_attempts: ['int', (job, settings) => job.maxAttempts ?? settingsOf(settings, job.type).maxAttempts],
+  description: ['text', (job) => job.description],
+  incident_id: ['text', (job) => job.incidentId],
+  workflow_id: ['text', (job) => job.workflowId],
+  payload: ['jsonb', (job) => job.payload],
+  unique_key: ['text', (job) => job.uniqueKey],
+  // Any past time means now, and PostgreSQL cannot read every year that a Date can hold.
+  run_at: ['timestamptz', ({ runAt }) => (runAt && runAt.getTime() > 0 ? runAt.toISOString() : null)],
+} satisfies Record<string, [string, (job: CheckedJob, settings: Settings) => Cell]>;
+
+export type Columns = Record<keyof typeof COLUMNS, Cell[]>;
+
+/** Jobs as one list for each column, which PostgreSQL reads much faster than JSON rows. */
+export function columnsOf({ settings }: Store, jobs: CheckedJob[]): Columns {
+  const lists = Object.entries(COLUMNS).map(([name, [, read]]) => {
+    const cells = jobs.map((job) => read(job, settings) ?? null);
+    // unnest pads a short list with nulls.
+    return [name, cells.every((cell) => cell === null) ? [] : cells];
+  });
+  return Object.fromEntries(lists);
 }
 
-/** Rows of `WORK_COLUMNS`, `run_at` and `unique_key` from a JSON array, in its order. */
-export function rowsOf(json: SQL | string): SQL {
-  return sql`(
-    SELECT workspace_id, type, agent, priority, max_attempts, description, incident_id, workflow_id,
-      payload::jsonb, run_at, unique_key
-    FROM json_to_recordset(${json}::json) AS (
-      workspace_id text, type text, agent text, priority smallint, max_attempts int, description text,
-      incident_id text, workflow_id text, payload text, run_at timestamptz, unique_key text
-    )
-  ) given`;
+/** The jobs as rows again, in their order. */
+export function rowsOf(columns: Record<keyof Columns, SQL>): SQL {
+  const lists = Object.entries(COLUMNS).map(
+    ([name, [type]]) => sql`unnest(${columns[name as keyof Columns]}::${sql.raw(`${type}[]) AS ${name}`)}`,
+  );
+  return sql`(SELECT ${sql.join(lists, sql`, `)}) given`;
 }
 
-type Values = { jobs: string; wake: string | null };
+type Values = Columns & { wake: string | null };
 
 // now() would be the start of the host's transaction, however long ago that was.
 const TARGET = sql`${WORK_COLUMNS}, unique_key, enqueued_at, run_at`;
 const SOURCE = sql`${WORK_COLUMNS}, unique_key, statement_timestamp(), greatest(run_at, statement_timestamp())`;
 
 const INSERT = template<Values>(
-  ({ jobs, wake }) => sql`
-    INSERT INTO workqueue.jobs (${TARGET}) SELECT ${SOURCE} FROM ${rowsOf(jobs)}
-    WHERE ${notifies(wake)} RETURNING id`,
+  (values) => sql`
+    INSERT INTO workqueue.jobs (${TARGET}) SELECT ${SOURCE} FROM ${rowsOf(values)}
+    WHERE ${notifies(values.wake)} RETURNING id`,
 );
 
 /** Ids follow the given order, but rows go in by key, so that two batches never wait for each other's keys. */
 const INSERT_UNLESS_TAKEN = template<Values>(
-  ({ jobs, wake }) => sql`
-    WITH numbered AS MATERIALIZED (SELECT nextval('workqueue.jobs_id_seq') AS id, * FROM ${rowsOf(jobs)}),
+  (values) => sql`
+    WITH numbered AS MATERIALIZED (SELECT nextval('workqueue.jobs_id_seq') AS id, * FROM ${rowsOf(values)}),
     inserted AS (
       INSERT INTO workqueue.jobs (id, ${TARGET}) SELECT id, ${SOURCE} FROM numbered
       ORDER BY unique_key COLLATE "C", workspace_id COLLATE "C", type COLLATE "C", id
@@ -70,7 +79,7 @@ const INSERT_UNLESS_TAKEN = template<Values>(
     )
     SELECT CASE WHEN bool_or(created) THEN id END AS id
     FROM (SELECT id, false AS created FROM numbered UNION ALL SELECT id, true FROM inserted) each
-    WHERE ${notifies(wake)} GROUP BY each.id ORDER BY each.id`,
+    WHERE ${notifies(values.wake)} GROUP BY each.id ORDER BY each.id`,
 );
 
 /** The id of the outstanding job with each job's key, or null. */
@@ -86,20 +95,8 @@ function holdersOf(jobs: CheckedJob[]): SQL {
 }
 
 function insertion(store: Store, jobs: CheckedJob[], wake: string | null): Statement {
-  let bytes = 0;
-  const rows = jobs.map((job) => {
-    const values = workValues(store, job);
-    values.unique_key = job.uniqueKey;
-    // Any past time means now, and PostgreSQL cannot read every year that a Date can hold.
-    values.run_at = job.runAt && job.runAt.getTime() > 0 ? job.runAt : undefined;
-    const row = JSON.stringify(values);
-    bytes += Buffer.byteLength(row);
-    if (bytes > LIMITS.batchBytes) {
-      throw new InputError(`enqueueMany: the jobs are larger than the limit of ${LIMITS.batchBytes} bytes of JSON.`);
-    }
-    return row;
-  });
-  return (jobs.some((job) => job.uniqueKey) ? INSERT_UNLESS_TAKEN : INSERT)({ jobs: `[${rows.join(',')}]`, wake });
+  const columns = columnsOf(store, jobs);
+  return (columns.unique_key.length > 0 ? INSERT_UNLESS_TAKEN : INSERT)({ ...columns, wake });
 }
 
 /** Inserts on the given connection. A key's holder may finish before it is looked up, and then the key is tried again. */
@@ -126,12 +123,12 @@ export async function enqueue(store: Store, jobs: CheckedJob[], tx: Client | und
   const [first] = jobs;
   if (!first) return [];
   const type = jobs.every((job) => job.type === first.type) ? first.type : ANY_TYPE;
-  const wake = store.wakeUps.takeTurn(type) ? type : null;
-  const insert = (client: Client): Promise<Enqueued[]> => insertJobs(store, client, jobs, wake);
   // One statement is atomic by itself, but taken keys can lead to a second.
   const needsTransaction = !tx && jobs.length > 1 && jobs.some((job) => job.uniqueKey);
-  const results = await (needsTransaction ? store.db.transaction(insert) : insert(tx ?? store.db.client));
-  if (!tx) store.wakeUps.announce(type, wake !== null);
+  const results = await store.wakeUps.around(type, tx !== undefined, (wake) => {
+    const insert = (client: Client): Promise<Enqueued[]> => insertJobs(store, client, jobs, wake);
+    return needsTransaction ? store.db.transaction(insert) : insert(tx ?? store.db.client);
+  });
   store.folder.noteWrite(jobs.length);
   return results;
 }

@@ -1,7 +1,7 @@
 import { type SQL, sql } from 'drizzle-orm';
 import { template } from '../db/statement.js';
 import type { CheckedSchedule } from '../model/new-job.js';
-import { rowsOf, UNLESS_KEY_IS_TAKEN, WORK_COLUMNS, workValues } from './enqueue.js';
+import { type Columns, columnsOf, rowsOf, UNLESS_KEY_IS_TAKEN, WORK_COLUMNS } from './enqueue.js';
 import type { Store } from './store.js';
 import { ANY_TYPE } from './wake-ups.js';
 
@@ -44,20 +44,19 @@ export async function fireSchedules(store: Store): Promise<number> {
 }
 
 /** Setting a schedule again keeps its rhythm, so every process may set it when it starts. */
+const SET = template<Columns & { key: string; everyMs: number }>(
+  (values) => sql`
+    INSERT INTO workqueue.schedules AS earlier (${WORK_COLUMNS}, key, every_ms, next_run_at)
+    SELECT ${WORK_COLUMNS}, ${values.key}::text, ${values.everyMs}::float8, statement_timestamp() FROM ${rowsOf(values)}
+    ON CONFLICT (workspace_id, key) DO UPDATE
+      SET (${WORK_COLUMNS}, every_ms) = (SELECT ${WORK_COLUMNS}, every_ms FROM (SELECT excluded.*) later),
+        next_run_at = earlier.next_run_at + (excluded.every_ms - earlier.every_ms) * interval '1 millisecond'`,
+);
+
 export async function schedule(store: Store, given: CheckedSchedule): Promise<void> {
   const { workspaceId, key, everyMs, type } = given;
-  const values = workValues(store, given);
-  const replaced = sql.raw(
-    Object.keys(values)
-      .map((column) => `${column} = excluded.${column}`)
-      .join(', '),
-  );
   await store.db.writes.run(
-    sql`
-      INSERT INTO workqueue.schedules AS old (${WORK_COLUMNS}, key, every_ms, next_run_at)
-      SELECT ${WORK_COLUMNS}, ${key}::text, ${everyMs}::float8, statement_timestamp() FROM ${rowsOf(JSON.stringify([values]))}
-      ON CONFLICT (workspace_id, key) DO UPDATE SET ${replaced}, every_ms = excluded.every_ms,
-        next_run_at = old.next_run_at + (excluded.every_ms - old.every_ms) * interval '1 millisecond'`,
+    SET({ ...columnsOf(store, [given]), key, everyMs }),
     fire(sql`workspace_id = ${workspaceId} AND key = ${key}`),
   );
   store.wakeUps.announce(type);

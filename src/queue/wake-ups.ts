@@ -6,9 +6,10 @@ import type { Log } from '../model/log.js';
 import { settledWithin } from '../model/waiting.js';
 
 const CHANNEL = 'workqueue';
-/** A commit that notifies takes a lock that all such commits share, so few enqueues may carry one. */
-const INLINE_EVERY_MS = 10;
-const TRAILING_EVERY_MS = 2;
+/** When a host's transaction commits is not known, so few of those may notify. */
+const IN_TRANSACTION_EVERY_MS = 50;
+const EVERY_MS = 1;
+const BURST_EVERY_MS = 5;
 
 /** Stands for every type. */
 export const ANY_TYPE: string = '';
@@ -27,6 +28,7 @@ export class WakeUps {
   readonly #local = new Set<(type: string) => void>();
   readonly #recent = new Set<string>();
   #recentSince = 0;
+  #nextTurnAt = 0;
   #owed: string | undefined;
   #sending: Promise<void> | undefined;
 
@@ -35,20 +37,45 @@ export class WakeUps {
     this.#log = log;
   }
 
-  /** Whether an enqueue may notify in its own statement, which is the quickest way to an idle worker. */
-  takeTurn(type: string): boolean {
+  /**
+   * Runs an enqueue, and gives it the type to notify or null. Notifying in its own statement is the
+   * quickest way to an idle worker, but all commits that notify share one lock, so they take turns.
+   */
+  async around<Result>(
+    type: string,
+    isInHostTransaction: boolean,
+    enqueue: (wake: string | null) => Promise<Result>,
+  ): Promise<Result> {
     const now = performance.now();
-    if (now - this.#recentSince > INLINE_EVERY_MS) {
-      this.#recent.clear();
-      this.#recentSince = now;
+    if (isInHostTransaction) {
+      if (now - this.#recentSince > IN_TRANSACTION_EVERY_MS) {
+        this.#recent.clear();
+        this.#recentSince = now;
+      }
+      const hasTurn = !this.#recent.has(type);
+      this.#recent.add(type);
+      return enqueue(hasTurn ? type : null);
     }
-    return !this.#recent.has(type) && Boolean(this.#recent.add(type));
+
+    const hasTurn = now > this.#nextTurnAt;
+    if (hasTurn) this.#nextTurnAt = Infinity;
+    try {
+      const result = await enqueue(hasTurn ? type : null);
+      if (hasTurn) this.#wakeLocal(type);
+      else this.announce(type);
+      return result;
+    } finally {
+      if (hasTurn) this.#nextTurnAt = performance.now() + EVERY_MS;
+    }
+  }
+
+  #wakeLocal(type: string): void {
+    for (const wake of this.#local) wake(type);
   }
 
   /** Announces committed work. A burst is told in few notifications, none of which a commit waits for. */
-  announce(type: string, wasNotified: boolean = false): void {
-    for (const wake of this.#local) wake(type);
-    if (wasNotified) return;
+  announce(type: string): void {
+    this.#wakeLocal(type);
     this.#owed = (this.#owed ?? type) === type ? type : ANY_TYPE;
     this.#sending ??= this.#send();
   }
@@ -58,7 +85,7 @@ export class WakeUps {
       const type = this.#owed;
       this.#owed = undefined;
       await this.#db.upkeep.run(NOTIFY({ type })).catch((error) => this.#log.error('could not wake workers', error));
-      await sleep(TRAILING_EVERY_MS);
+      await sleep(BURST_EVERY_MS);
     }
     this.#sending = undefined;
   }

@@ -1,9 +1,13 @@
 import * as v from 'valibot';
+import type { Pool } from '../db/pool.js';
 import type { Schema } from '../model/input.js';
-import type { Scope } from './scope.js';
+import type { Settings } from '../model/settings.js';
 
 /** All that GraphQL is given of a queue: connections to read on, and no function that writes. */
-export type Reader = Omit<Scope, 'workspaceId'>;
+export interface Reader {
+  pool: Pool;
+  settings: Settings;
+}
 
 export const READER: unique symbol = Symbol('workqueue reader');
 

@@ -61,9 +61,10 @@ function masking(log: Log): (error: unknown) => Error {
   return (error) => {
     let cause = error;
     while (cause instanceof GraphQLError && cause.originalError) cause = cause.originalError;
-    if (cause instanceof GraphQLError) {
+    // One with a path and no code is about a value that the schema could not carry, which is our fault or the host's.
+    if (cause instanceof GraphQLError && (!cause.path || cause.extensions?.code)) {
       // Yoga's own message for this does not name the limit.
-      const isTooLarge = cause.extensions.code === 'REQUEST_ENTITY_TOO_LARGE';
+      const isTooLarge = cause.extensions?.code === 'REQUEST_ENTITY_TOO_LARGE';
       const message = `The request body is larger than the limit of ${LIMITS.requestBytes} bytes.`;
       return isTooLarge ? new GraphQLError(message, { extensions: cause.extensions }) : (error as GraphQLError);
     }

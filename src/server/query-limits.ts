@@ -32,10 +32,13 @@ const ROWS = new Map(
 /** Fields of a connection that are resolved once, however large its page. */
 const ONCE_PER_PAGE = ['totalCount', 'pageInfo', 'allJobIds'];
 
+/** Refuses a request as a whole, before any of it runs. */
+export function requestError(message: string): GraphQLError {
+  return new GraphQLError(message, { extensions: { code: 'BAD_USER_INPUT', http: { spec: true, status: 400 } } });
+}
+
 function refuse(what: string, limit: number): never {
-  throw new GraphQLError(`The query exceeds the ${what} limit of ${limit}.`, {
-    extensions: { code: 'BAD_USER_INPUT', http: { spec: true, status: 400 } },
-  });
+  throw requestError(`The query exceeds the ${what} limit of ${limit}.`);
 }
 
 function rowsOf(field: FieldNode, variables: Variables): number {
@@ -116,15 +119,7 @@ function parseWithinLimits(source: string | Source): DocumentNode {
   }
 }
 
-export function checkCost(
-  document: DocumentNode,
-  operation: OperationDefinitionNode,
-  given: Variables | null | undefined,
-): void {
-  const variables = { ...given };
-  for (const { variable, defaultValue } of operation.variableDefinitions ?? []) {
-    if (defaultValue) variables[variable.name.value] ??= valueFromASTUntyped(defaultValue);
-  }
+export function checkCost(document: DocumentNode, operation: OperationDefinitionNode, variables: Variables): void {
   if (measure(document, [operation.selectionSet], variables) > LIMITS.queryCost) refuse('cost', LIMITS.queryCost);
 }
 

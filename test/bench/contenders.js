@@ -11,7 +11,8 @@ async function workqueue(url) {
   return {
     enqueue: (payload) => queue.enqueue(job(payload)),
     enqueueMany: (payloads) => queue.enqueueMany(payloads.map(job)),
-    work: (slots, handler) => queue.startWorker({ handlers: { [TYPE]: ({ payload }) => handler(payload) }, concurrency: { [TYPE]: slots } }),
+    work: (slots, handler) =>
+      queue.startWorker({ handlers: { [TYPE]: ({ payload }) => handler(payload) }, concurrency: { [TYPE]: slots } }),
     unfinished: "SELECT FROM workqueue.jobs WHERE state <= 'processing'",
     close: () => queue.close(),
   };
@@ -44,11 +45,19 @@ async function pgBoss(url, loops = 1) {
   await boss.createQueue(TYPE);
   return {
     enqueue: (payload) => boss.send(TYPE, payload),
-    enqueueMany: (payloads) => boss.insert(TYPE, payloads.map((data) => ({ data }))),
+    enqueueMany: (payloads) =>
+      boss.insert(
+        TYPE,
+        payloads.map((data) => ({ data })),
+      ),
     work: (slots, handler) =>
-      boss.work(TYPE, { batchSize: slots / loops, localConcurrency: loops, burstWhenBatchFull: true, pollingIntervalSeconds: 0.5 }, async (jobs) => {
-        await Promise.all(jobs.map(({ data }) => handler(data)));
-      }),
+      boss.work(
+        TYPE,
+        { batchSize: slots / loops, localConcurrency: loops, burstWhenBatchFull: true, pollingIntervalSeconds: 0.5 },
+        async (jobs) => {
+          await Promise.all(jobs.map(({ data }) => handler(data)));
+        },
+      ),
     unfinished: "SELECT FROM pgboss.job WHERE state < 'completed'",
     close: () => boss.stop({ graceful: false }),
   };

@@ -8,7 +8,8 @@ export async function withQueue(server, contender, jobs, use) {
   const database = await freshDatabase(server);
   const queue = await CONTENDERS[contender](database.url);
   const add = async (count) => {
-    for (let done = 0; done < count; done += 10_000) await queue.enqueueMany(times(Math.min(10_000, count - done), (id) => ({ id })));
+    for (let done = 0; done < count; done += 10_000)
+      await queue.enqueueMany(times(Math.min(10_000, count - done), (id) => ({ id })));
   };
   const workers = [];
   async function startWorker(settings) {
@@ -38,16 +39,21 @@ export function stateOf(worker) {
 
 /** Starts the workers, and gives the jobs per second until the database shows every completion committed. */
 export async function drain({ sql, queue, startWorker }, jobs, settings, processes = 1) {
-  const workers = await Promise.all(times(processes, () => startWorker({ ...settings, jobs: processes === 1 ? jobs : 0 })));
+  const workers = await Promise.all(
+    times(processes, () => startWorker({ ...settings, jobs: processes === 1 ? jobs : 0 })),
+  );
   const startedAt = performance.now();
   for (const worker of workers) worker.send('start');
   if (processes === 1) await workers[0].next();
-  else while ((await Promise.all(workers.map(stateOf))).reduce((sum, { handled }) => sum + handled, 0) < jobs) await sleep(20);
+  else
+    while ((await Promise.all(workers.map(stateOf))).reduce((sum, { handled }) => sum + handled, 0) < jobs)
+      await sleep(20);
   // The clock stops when the look that finds nothing begins, so the look itself costs nobody.
   const endedAt = await eventually(async () => {
     await sleep(2);
     const lookedAt = performance.now();
-    if ((await sql.unsafe(`${queue.unfinished} LIMIT 1`)).length > 0) throw new Error('Completions are still being written.');
+    if ((await sql.unsafe(`${queue.unfinished} LIMIT 1`)).length > 0)
+      throw new Error('Completions are still being written.');
     return lookedAt;
   });
   return { rate: (1000 * jobs) / (endedAt - startedAt), workers };

@@ -11,7 +11,10 @@ export const FIRST_SCREEN = (page = 'first: 50') => `{ workQueue {
   summaries { type queued processing dead oldestWaitingSeconds }
   deadJobs(${page}) { nodes { jobId type attempts lastError failedAt incident { title url } } pageInfo { hasNextPage endCursor } } } }`;
 
-export const errorOf = (index) => new Error(`The model service responded with HTTP ${[500, 502, 503][index % 3]} after ${index % 977} ms (request req_${index}x)`);
+export const errorOf = (index) =>
+  new Error(
+    `The model service responded with HTTP ${[500, 502, 503][index % 3]} after ${index % 977} ms (request req_${index}x)`,
+  );
 
 let made = 0;
 
@@ -43,7 +46,9 @@ export async function freshQueue(server) {
   async function add(count, make) {
     for (let done = 0; done < count; done += 100_000) {
       if (count > 100_000) progress(`enqueuing ${done.toLocaleString('en-US')} of ${count.toLocaleString('en-US')}`);
-      await queue.enqueueMany(times(Math.min(100_000, count - done), (index) => ({ workspaceId: WORKSPACE, ...make(done + index) })));
+      await queue.enqueueMany(
+        times(Math.min(100_000, count - done), (index) => ({ workspaceId: WORKSPACE, ...make(done + index) })),
+      );
     }
   }
 
@@ -64,14 +69,23 @@ export async function freshQueue(server) {
   }
 
   async function read(query, workspaceId = WORKSPACE) {
-    const request = { method: 'POST', headers: { 'content-type': 'application/json', 'x-workspace': workspaceId }, body: JSON.stringify({ query }) };
+    const request = {
+      method: 'POST',
+      headers: { 'content-type': 'application/json', 'x-workspace': workspaceId },
+      body: JSON.stringify({ query }),
+    };
     const { data, errors } = JSON.parse(await (await handler.fetch('http://localhost/graphql', request)).text());
     if (errors) throw new Error(errors[0].message);
     return data;
   }
 
   const folded = () =>
-    eventually(async () => (await sql`SELECT FROM workqueue.count_changes UNION ALL SELECT FROM workqueue.due_changes LIMIT 1`).length === 0 || Promise.reject(new Error('Not folded.')), 120_000);
+    eventually(
+      async () =>
+        (await sql`SELECT FROM workqueue.count_changes UNION ALL SELECT FROM workqueue.due_changes LIMIT 1`).length ===
+          0 || Promise.reject(new Error('Not folded.')),
+      120_000,
+    );
 
   return { ...database, queue, add, addFailed, read, folded, drop: () => queue.close().then(database.drop) };
 }
@@ -86,7 +100,10 @@ export async function ordinaryQueue(server, size, workspaces = 1) {
     description: `Look into alert number ${index}`,
   });
   await filled.addFailed(size / 10, job);
-  await filled.add(size * 0.9, (index) => ({ ...job(index), runAt: index % 12 < 6 ? inMinutes(600 + (index % 43_201)) : undefined }));
+  await filled.add(size * 0.9, (index) => ({
+    ...job(index),
+    runAt: index % 12 < 6 ? inMinutes(600 + (index % 43_201)) : undefined,
+  }));
   await filled.folded();
   await filled.sql`VACUUM ANALYZE`;
   return filled;

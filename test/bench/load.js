@@ -1,7 +1,12 @@
 import autocannon from 'autocannon';
 
 export function graphqlRequest(url, query, variables) {
-  return { url, method: 'POST', headers: { 'content-type': 'application/json' }, body: JSON.stringify({ query, variables }) };
+  return {
+    url,
+    method: 'POST',
+    headers: { 'content-type': 'application/json' },
+    body: JSON.stringify({ query, variables }),
+  };
 }
 
 /** Requests per second over eight connections. Every reply must be a whole answer. */

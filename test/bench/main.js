@@ -18,13 +18,16 @@ if (Number.parseInt(process.versions.node, 10) < 24) {
 
 process.env.PATH += `${delimiter}${dirname(provide('initdb', 'postgresql'))}`;
 const cluster = await startCluster({ shared_buffers: '2GB', max_wal_size: '8GB' });
-const sql = postgres(cluster.url);
+const sql = postgres(cluster.url, { onnotice() {} });
 let failure;
 try {
   const [{ server_version: version }] = await sql`SHOW server_version`;
-  console.log(`${cpus().length} cores of ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.versions.node}, PostgreSQL ${version}`);
+  console.log(
+    `${cpus().length} cores of ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.versions.node}, PostgreSQL ${version}`,
+  );
   const interrupted = new Promise((_, reject) => process.once('SIGINT', reject).once('uncaughtException', reject));
-  for (const name of chosen) await Promise.race([interrupted, (await import(`./suites/${name}.js`))[name]({ url: cluster.url, sql })]);
+  for (const name of chosen)
+    await Promise.race([interrupted, (await import(`./suites/${name}.js`))[name]({ url: cluster.url, sql })]);
 } catch (error) {
   failure = error;
   console.error(error);

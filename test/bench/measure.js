@@ -55,7 +55,8 @@ export async function compare(title, unit, contenders, rounds) {
 
 /** One line for two sizes of the same work. */
 export function reportPair(name, [small, large]) {
-  const cell = (values) => `${figure(median(values))} (${figure(percentile(values, 0.1))}–${figure(percentile(values, 0.9))})`.padEnd(26);
+  const cell = (values) =>
+    `${figure(median(values))} (${figure(percentile(values, 0.1))}–${figure(percentile(values, 0.9))})`.padEnd(26);
   console.log(`  ${name.padEnd(46)}${cell(small)}${cell(large)}${(median(large) / median(small)).toFixed(2)}`);
 }
 
@@ -71,7 +72,11 @@ export function startProcess(script, settings) {
   const exited = new Promise((resolve) => child.on('exit', resolve)).then(() => running.delete(child));
   return {
     send: (message) => child.send(message),
-    next: () => Promise.race([new Promise((resolve) => child.once('message', resolve)), exited.then(() => Promise.reject(new Error(`${script} exited.`)))]),
+    next: () =>
+      Promise.race([
+        new Promise((resolve) => child.once('message', resolve)),
+        exited.then(() => Promise.reject(new Error(`${script} exited.`))),
+      ]),
     stop: () => child.kill('SIGKILL') && exited,
   };
 }

@@ -9,8 +9,11 @@ export function fromCondaForge(program, name) {
   const prefix = join(tmpdir(), `workqueue-bench-${program}`);
   const path = join(prefix, 'bin', program);
   if (existsSync(path)) return path;
-  if (!findProgram('micromamba')) throw new Error(`The benchmarks need ${name}. Install it, or micromamba to fetch it.`);
-  execFileSync('micromamba', ['create', '--yes', '--quiet', '--prefix', prefix, '--channel', 'conda-forge', name], { stdio: 'inherit' });
+  if (!findProgram('micromamba'))
+    throw new Error(`The benchmarks need ${name}. Install it, or micromamba to fetch it.`);
+  execFileSync('micromamba', ['create', '--yes', '--quiet', '--prefix', prefix, '--channel', 'conda-forge', name], {
+    stdio: 'inherit',
+  });
   return path;
 }
 

@@ -10,8 +10,8 @@ export default async function setUp() {
     globalThis.cluster = await startCluster({ fsync: 'off' });
     url = globalThis.cluster.url;
   }
-  if (!url) {
-    console.log('\nNo PostgreSQL was found, so the tests run on PGlite.');
+  if (!url || url === 'pglite') {
+    console.log('\nThe tests run on PGlite. Install PostgreSQL or set TEST_DATABASE_URL to run them all.');
     return;
   }
   const template = `workqueue_test_${process.pid}`;

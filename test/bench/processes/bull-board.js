@@ -16,7 +16,9 @@ const jobs = (count) => times(count, (index) => ({ name: 'job', data: { index },
 
 await queues[0].addBulk(jobs(1000));
 const worker = new Worker(TYPES[0], ({ data }) => Promise.reject(errorOf(data.index)), { connection, concurrency: 50 });
-await eventually(async () => (await queues[0].getFailedCount()) === 1000 || Promise.reject(new Error('Jobs are still failing.')));
+await eventually(
+  async () => (await queues[0].getFailedCount()) === 1000 || Promise.reject(new Error('Jobs are still failing.')),
+);
 await worker.close();
 for (const queue of queues) await queue.addBulk(jobs(1500));
 

@@ -11,4 +11,6 @@ const handler = createWorkQueueHandler({
   viewer: () => ({ workspaceId }),
   loadIncidents: (_, ids) => sql`SELECT id, title, url FROM incidents WHERE id = ANY(${ids})`,
 });
-const server = createServer(handler).listen(0, '127.0.0.1', () => process.send(`http://127.0.0.1:${server.address().port}/graphql`));
+const server = createServer(handler).listen(0, '127.0.0.1', () =>
+  process.send(`http://127.0.0.1:${server.address().port}/graphql`),
+);

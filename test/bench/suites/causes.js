@@ -6,8 +6,15 @@ import { compare, median, timed } from '../measure.js';
 
 const GROUP = '{ signature pattern jobCount incidentCount firstFailedAt lastFailedAt }';
 const letters = (index) => String(index).replace(/\d/g, (digit) => 'ghijklmnop'[digit]);
-const job = (index) => ({ type: TYPES[0], incidentId: `inc-${index % 10_000}`, description: `Look into alert number ${index}` });
-const reading = ({ read }, fields) => () => timed(() => read(`{ workQueue { ${fields} } }`));
+const job = (index) => ({
+  type: TYPES[0],
+  incidentId: `inc-${index % 10_000}`,
+  description: `Look into alert number ${index}`,
+});
+const reading =
+  ({ read }, fields) =>
+  () =>
+    timed(() => read(`{ workQueue { ${fields} } }`));
 
 async function groups(server, title, error) {
   const filled = await freshQueue(server);
@@ -31,17 +38,49 @@ async function search(server, size) {
   await filled.add(size, job);
   await filled.sql`VACUUM ANALYZE`;
   const searching = (list, text, fields) => reading(filled, `${list}(filter: { search: "${text}" }) { ${fields} }`);
-  await compare(`Search in ${size.toLocaleString('en-US')} jobs`, 'ms', {
-    'dead jobs, a page of a common word': searching('deadJobs', 'http 503', 'nodes { jobId }'),
-    'dead jobs, no match or with totalCount': searching('deadJobs', 'no such words', 'totalCount'),
-    'queued jobs, no match or with totalCount': searching('queuedJobs', 'no such words', 'totalCount'),
-  }, 3);
+  await compare(
+    `Search in ${size.toLocaleString('en-US')} jobs`,
+    'ms',
+    {
+      'dead jobs, a page of a common word': searching('deadJobs', 'http 503', 'nodes { jobId }'),
+      'dead jobs, no match or with totalCount': searching('deadJobs', 'no such words', 'totalCount'),
+      'queued jobs, no match or with totalCount': searching('queuedJobs', 'no such words', 'totalCount'),
+    },
+    3,
+  );
   await filled.drop();
 }
 
 /** The slowest of many texts that are built to make a pattern backtrack. */
 async function hostileText() {
-  const units = ['a', '1', '1.', 'a-', 'a@', ':', '1:', '"', '\\"', '/', '://a:', 'token=', 'password', 'password   ', 'bearer ', 'eyJ', 'curl ', 'Key (', '1s', 'a_', 'Aa', 'error 500 ', 'value "', 'out of range: "', '<id>', '/a?'];
+  const units = [
+    'a',
+    '1',
+    '1.',
+    'a-',
+    'a@',
+    ':',
+    '1:',
+    '"',
+    '\\"',
+    '/',
+    '://a:',
+    'token=',
+    'password',
+    'password   ',
+    'bearer ',
+    'eyJ',
+    'curl ',
+    'Key (',
+    '1s',
+    'a_',
+    'Aa',
+    'error 500 ',
+    'value "',
+    'out of range: "',
+    '<id>',
+    '/a?',
+  ];
   console.log('\nRemoving secrets and making a signature, the slowest hostile text (ms)');
   for (const length of [1000, 4000, 16_000, 20_000_000]) {
     const slowest = [];
@@ -52,7 +91,9 @@ async function hostileText() {
       slowest.push(median(runs));
     }
     const worst = Math.max(...slowest);
-    console.log(`  ${length.toLocaleString('en-US').padStart(10)} characters${worst.toFixed(2).padStart(10)}  ${JSON.stringify(units[slowest.indexOf(worst)])}`);
+    console.log(
+      `  ${length.toLocaleString('en-US').padStart(10)} characters${worst.toFixed(2).padStart(10)}  ${JSON.stringify(units[slowest.indexOf(worst)])}`,
+    );
   }
 }
 

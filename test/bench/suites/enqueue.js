@@ -39,8 +39,24 @@ export async function enqueue(server) {
   report('Enqueue to start on an idle worker, median', 'ms', delays, (run) => percentile(run, 0.5));
   report('Enqueue to start on an idle worker, p99', 'ms', delays, (run) => percentile(run, 0.99));
 
-  await compare('Single enqueues, one caller', 'jobs/s', each(PEERS, (run) => singles(run, 1, 3000)));
-  await compare('Single enqueues, ten callers', 'jobs/s', each(PEERS, (run) => singles(run, 10, 6000)));
-  await compare('100,000 jobs in batches of 1,000', 'jobs/s', each(PEERS, (run) => bulk(run, 1000)));
-  await compare('100,000 jobs in one batch', 'jobs/s', each(PEERS, (run) => bulk(run, 100_000)));
+  await compare(
+    'Single enqueues, one caller',
+    'jobs/s',
+    each(PEERS, (run) => singles(run, 1, 3000)),
+  );
+  await compare(
+    'Single enqueues, ten callers',
+    'jobs/s',
+    each(PEERS, (run) => singles(run, 10, 6000)),
+  );
+  await compare(
+    '100,000 jobs in batches of 1,000',
+    'jobs/s',
+    each(PEERS, (run) => bulk(run, 1000)),
+  );
+  await compare(
+    '100,000 jobs in one batch',
+    'jobs/s',
+    each(PEERS, (run) => bulk(run, 100_000)),
+  );
 }

@@ -30,7 +30,11 @@ export async function screen(server) {
   const dashboard = ({ url }) => serve('dashboard.js', { url, workspaceId: WORKSPACE });
   async function race(title, requests) {
     for (const request of Object.values(requests)) await requestsPerSecond(request, 2);
-    await compare(title, 'requests/s', Object.fromEntries(Object.entries(requests).map(([name, request]) => [name, () => requestsPerSecond(request)])));
+    await compare(
+      title,
+      'requests/s',
+      Object.fromEntries(Object.entries(requests).map(([name, request]) => [name, () => requestsPerSecond(request)])),
+    );
   }
   const sizes = (title, [small, large], query) =>
     race(title, { '10,000 jobs': graphqlRequest(small, query), '1,000,000 jobs': graphqlRequest(large, query) });
@@ -41,16 +45,24 @@ export async function screen(server) {
   await sizes('First screen, last page', urls, FIRST_SCREEN('last: 50'));
 
   const port = await freePort();
-  const redis = spawn(provide('redis-server'), ['--port', port, '--bind', '127.0.0.1', '--save', ''], { cwd: tmpdir(), stdio: 'ignore' });
+  const redis = spawn(provide('redis-server'), ['--port', port, '--bind', '127.0.0.1', '--save', ''], {
+    cwd: tmpdir(),
+    stdio: 'ignore',
+  });
   process.on('exit', () => redis.kill());
   await race('Against bull-board', {
     'workqueue, 1,000,000 jobs': graphqlRequest(urls[1], FIRST_SCREEN()),
     'bull-board on Redis, 10,000 jobs': { url: await serve('bull-board.js', { port }) },
     "the page's own query, with verdicts, charts, causes": graphqlRequest(urls[1], OVERVIEW),
   });
+  await processes.pop().stop();
   redis.kill();
 
-  const workers = await Promise.all(queues.map(({ queue }) => queue.startWorker({ handlers: { investigation: () => new Promise((done) => setTimeout(done, 50)) } })));
+  const workers = await Promise.all(
+    queues.map(({ queue }) =>
+      queue.startWorker({ handlers: { investigation: () => new Promise((done) => setTimeout(done, 50)) } }),
+    ),
+  );
   await sizes('First screen, with a worker running', urls, FIRST_SCREEN());
   await sizes("The page's own query, with a worker running", urls, OVERVIEW);
   await Promise.all(workers.map((worker) => worker.stop()));

@@ -3,7 +3,12 @@ import { drain, withQueue } from '../drain.js';
 import { compare } from '../measure.js';
 
 const SECONDS = 4;
-const CONTENDERS = ['workqueue', 'Graphile Worker, defaults', 'Graphile Worker, local queue and batching', 'pg-boss, one batch at a time'];
+const CONTENDERS = [
+  'workqueue',
+  'Graphile Worker, defaults',
+  'Graphile Worker, local queue and batching',
+  'pg-boss, one batch at a time',
+];
 
 /** 100,000 jobs pass under an open snapshot. Then the completions of the next few seconds are counted. */
 function afterHeldSnapshot(server, contender, slots) {
@@ -25,7 +30,10 @@ function afterHeldSnapshot(server, contender, slots) {
 
 export async function snapshot(server) {
   for (const slots of [24, 500]) {
-    const runs = CONTENDERS.filter((name) => slots === 24 || !name.includes('defaults')).map((name) => [name, () => afterHeldSnapshot(server, name, slots)]);
+    const runs = CONTENDERS.filter((name) => slots === 24 || !name.includes('defaults')).map((name) => [
+      name,
+      () => afterHeldSnapshot(server, name, slots),
+    ]);
     await compare(`After 100,000 jobs under an open snapshot, ${slots} slots`, 'jobs/s', Object.fromEntries(runs), 3);
   }
 }

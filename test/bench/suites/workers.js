@@ -12,7 +12,9 @@ async function busyShare(run) {
   const { spans } = await stateOf(workers[0]);
   const starts = spans.map(([start]) => start).sort((a, b) => a - b);
   const [from, to] = [starts[99], starts.at(-1)];
-  return spans.reduce((busy, [start, end]) => busy + Math.max(0, Math.min(end, to) - Math.max(start, from)), 0) / (to - from);
+  return (
+    spans.reduce((busy, [start, end]) => busy + Math.max(0, Math.min(end, to) - Math.max(start, from)), 0) / (to - from)
+  );
 }
 
 async function withReaders(run, readers) {
@@ -39,15 +41,28 @@ async function peakMegabytes({ startWorker }) {
 }
 
 export async function workers(server) {
-  await compare('Jobs of 5–50 ms, 100 slots', '% of slot time in handlers', { workqueue: () => ours(server, 15_000, busyShare) });
+  await compare('Jobs of 5–50 ms, 100 slots', '% of slot time in handlers', {
+    workqueue: () => ours(server, 15_000, busyShare),
+  });
   await compare('100,000 no-op jobs, 24 slots', 'jobs/s', {
     'with 20 readers polling each second': () => ours(server, 100_000, (run) => withReaders(run, 20)),
     'without readers': () => ours(server, 100_000, (run) => withReaders(run, 0)),
   });
   for (const slots of [24, 500]) {
-    const spread = (processes) => () => ours(server, 100_000, async (run) => (await drain(run, 100_000, { slots }, processes)).rate);
-    await compare(`100,000 no-op jobs, ${slots} slots in each process`, 'jobs/s', { 'one process': spread(1), 'two processes': spread(2), 'four processes': spread(4) }, 3);
+    const spread = (processes) => () =>
+      ours(server, 100_000, async (run) => (await drain(run, 100_000, { slots }, processes)).rate);
+    await compare(
+      `100,000 no-op jobs, ${slots} slots in each process`,
+      'jobs/s',
+      { 'one process': spread(1), 'two processes': spread(2), 'four processes': spread(4) },
+      3,
+    );
   }
   const memory = (jobs) => () => ours(server, jobs, peakMegabytes);
-  await compare("A worker's peak memory over its first 9,000 jobs", 'MB', { '1,000,000 queued': memory(1_000_000), '10,000 queued': memory(10_000) }, 3);
+  await compare(
+    "A worker's peak memory over its first 9,000 jobs",
+    'MB',
+    { '1,000,000 queued': memory(1_000_000), '10,000 queued': memory(10_000) },
+    3,
+  );
 }
