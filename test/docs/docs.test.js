@@ -1,0 +1,71 @@
+import { spawnSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { parse, validate } from 'graphql';
+import { LIMITS } from '../../dist/model/limits.js';
+import { createDatabase } from '../support/database.js';
+import { blocksOf, PAGES, textOf } from '../support/markdown.js';
+import { serverTest } from '../support/needs.js';
+import { ROOT } from '../support/processes.js';
+import { README_OUTPUT, runReadmeExample } from '../support/readme-example.js';
+import { servedSchema } from '../support/schema.js';
+import { scratchProject } from '../support/scratch.js';
+
+/** Compiles these files as a strict host would, and gives the compiler's complaints. */
+function compile(files) {
+  const compilerOptions = {
+    strict: true,
+    noEmit: true,
+    skipLibCheck: true,
+    module: 'nodenext',
+    target: 'es2022',
+    types: ['node'],
+  };
+  const shared = ['surroundings.d.ts', 'tables.ts'].map((name) => [name, textOf(`test/docs/${name}`)]);
+  const project = scratchProject({
+    ...files,
+    ...Object.fromEntries(shared),
+    'tsconfig.json': JSON.stringify({ compilerOptions }),
+  });
+  const { status, stdout, stderr } = spawnSync(process.execPath, [join(ROOT, 'node_modules/typescript/bin/tsc')], {
+    cwd: project,
+    encoding: 'utf8',
+  });
+  return { status, output: stdout + stderr };
+}
+
+test('the code in the docs compiles in a strict host', () => {
+  const files = PAGES.flatMap((page) =>
+    blocksOf(page, 'ts').map((code, index) => [`${page}.${index}.ts`, `${code}\nexport {};`]),
+  );
+  expect(files.length).toBeGreaterThan(8);
+  expect(compile(Object.fromEntries(files))).toEqual({ status: 0, output: '' });
+});
+
+test('strict hosts need no cast, and a wrong payload, context or incident row does not compile', () => {
+  expect(compile({ 'hosts.ts': textOf('test/docs/strict-hosts.ts') })).toEqual({ status: 0, output: '' });
+});
+
+test('the queries in the docs are valid', () => {
+  const queries = PAGES.flatMap((page) => blocksOf(page, 'graphql'));
+  expect(queries.length).toBeGreaterThanOrEqual(3);
+  expect(queries.flatMap((query) => validate(servedSchema(), parse(query)))).toEqual([]);
+});
+
+test('every link between the docs leads somewhere', () => {
+  const links = PAGES.flatMap((page) =>
+    [...textOf(page).matchAll(/\]\((?!http)([^)#]*\.\w+)/g)].map(([, target]) => join(dirname(page), target)),
+  );
+  expect(links.length).toBeGreaterThan(8);
+  expect(links.filter((path) => !existsSync(join(ROOT, path)))).toEqual([]);
+});
+
+test('the docs state every limit', () => {
+  const stated = textOf('docs/limits.md').match(/\d[\d,]*\d/g);
+  expect(Object.entries(LIMITS).filter(([, limit]) => !stated.includes(limit.toLocaleString('en-US')))).toEqual([]);
+});
+
+serverTest("the README's example runs a job and answers about it", async () => {
+  const { url } = await createDatabase({ isMigrated: false });
+  expect(await runReadmeExample(scratchProject({}), url)).toBe(README_OUTPUT);
+});
