@@ -180,6 +180,7 @@ CREATE TABLE "workqueue"."workers" (
 CREATE INDEX "count_changes_workspace" ON "workqueue"."count_changes" USING btree ("workspace_id");--> statement-breakpoint
 CREATE INDEX "death_notices_due" ON "workqueue"."death_notices" USING btree ("due_at");--> statement-breakpoint
 CREATE INDEX "due_changes_workspace" ON "workqueue"."due_changes" USING btree ("workspace_id","minute");--> statement-breakpoint
+CREATE INDEX "due_totals_emptied" ON "workqueue"."due_totals" USING btree ("jobs") WHERE jobs = 0;--> statement-breakpoint
 CREATE INDEX "failure_groups_by_size" ON "workqueue"."failure_groups" USING btree ("workspace_id","job_count","signature") WHERE job_count <> -1;--> statement-breakpoint
 CREATE INDEX "failure_groups_by_type" ON "workqueue"."failure_groups" USING btree ("workspace_id","type","job_count","signature") WHERE job_count <> -2;--> statement-breakpoint
 CREATE INDEX "failure_groups_emptied" ON "workqueue"."failure_groups" USING btree ("job_count") WHERE job_count = 0;--> statement-breakpoint

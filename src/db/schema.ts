@@ -235,6 +235,7 @@ export const dueChanges = workqueue.table('due_changes', { ...perMinute(), jobs:
 
 export const dueTotals = workqueue.table('due_totals', { ...perMinute(), jobs: amount('jobs') }, (row) => [
   primaryKey({ name: 'due_totals_pkey', columns: [row.workspaceId, row.minute, row.type] }),
+  index('due_totals_emptied').on(row.jobs).where(sql`jobs = 0`),
 ]);
 
 // Causes. Triggers update these in place, because the largest groups must be found through an index.

@@ -2,6 +2,8 @@ import { fork } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 
 export const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 5);
+/** For the runs that take long to set up. */
+export const FEW_ROUNDS = Math.min(3, ROUNDS);
 
 export function percentile(values, share) {
   return values.toSorted((a, b) => a - b)[Math.min(values.length - 1, Math.floor(values.length * share))];

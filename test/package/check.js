@@ -3,9 +3,10 @@ import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { startCluster } from '../support/cluster.js';
+import postgres from 'postgres';
+import { startCluster, withDatabase } from '../support/cluster.js';
 import { ROOT } from '../support/processes.js';
 import { freePort } from '../support/programs.js';
 import { README_OUTPUT, runReadmeExample } from '../support/readme-example.js';
@@ -23,6 +24,12 @@ function install(name, ...args) {
   writeFileSync(join(project, 'package.json'), '{"type":"module"}');
   npm(project, 'install', '--no-audit', '--no-fund', ...args);
   return project;
+}
+
+async function checkExample(project) {
+  const admin = postgres(cluster.url);
+  await admin`CREATE DATABASE ${admin(basename(project))}`.finally(admin.end);
+  assert.equal(await runReadmeExample(project, withDatabase(cluster.url, basename(project))), README_OUTPUT);
 }
 
 async function checkDemo(project) {
@@ -67,7 +74,7 @@ try {
   for (const [name, args] of Object.entries(sources)) {
     const project = install(name, ...args);
     await checkDemo(project);
-    assert.equal(await runReadmeExample(project, cluster.url), README_OUTPUT);
+    await checkExample(project);
     const installed = Object.keys(JSON.parse(readFileSync(join(project, 'package-lock.json'), 'utf8')).packages);
     assert.deepEqual(
       installed.filter((path) => path.endsWith('node_modules/graphql')),
@@ -78,7 +85,7 @@ try {
 
   const lean = install('lean', tarball, '--omit=optional');
   assert.ok(!existsSync(join(lean, 'node_modules/@graphql-yoga/render-graphiql')));
-  assert.equal(await runReadmeExample(lean, cluster.url), README_OUTPUT);
+  await checkExample(lean);
   const refusal = spawnSync('npx', ['--no', 'workqueue', 'demo', '--port', '0'], {
     cwd: lean,
     encoding: 'utf8',

@@ -55,17 +55,18 @@ async function run() {
   start('./host-process.js').on('message', () => {
     isProducing = false;
   });
-  const anyWorker = (from) => from + Math.floor(random() * (workers.length - from));
 
   const faults = {
     async pauses() {
-      const worker = workers[anyWorker(0)];
+      // One that has just begun a slow job, so that it wakes up with a stale outcome to report.
+      const busy = workers.map((each) => new Promise((resolve) => each.once('message', () => resolve(each))));
+      const worker = await Promise.race([...busy, sleep(3000, workers[0])]);
       worker.kill('SIGSTOP');
       await sleep(3500);
       worker.kill('SIGCONT');
     },
     kills() {
-      const index = anyWorker(1);
+      const index = 1 + Math.floor(random() * (workers.length - 1));
       end(workers[index]);
       workers[index] = start('./worker-process.js');
     },

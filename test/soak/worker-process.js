@@ -6,6 +6,7 @@ import { fateOf } from './random.js';
 async function handler({ jobId, attempts }) {
   note('started', `${jobId}:${attempts}`);
   const { fails, ms } = fateOf(jobId, attempts);
+  if (ms > 1000) process.send('busy');
   await sleep(ms);
   if (fails) throw new Error(`attempt ${attempts}`);
 }

@@ -2,7 +2,7 @@ import { errorText } from '../../../dist/model/error-text.js';
 import { causeOf } from '../../../dist/model/signature.js';
 import { times } from '../../support/waiting.js';
 import { errorOf, freshQueue, TYPES, WORKSPACE } from '../fixtures.js';
-import { compare, median, timed } from '../measure.js';
+import { compare, FEW_ROUNDS, median, timed } from '../measure.js';
 
 const GROUP = '{ signature pattern jobCount incidentCount firstFailedAt lastFailedAt }';
 const letters = (index) => String(index).replace(/\d/g, (digit) => 'ghijklmnop'[digit]);
@@ -46,7 +46,7 @@ async function search(server, size) {
       'dead jobs, no match or with totalCount': searching('deadJobs', 'no such words', 'totalCount'),
       'queued jobs, no match or with totalCount': searching('queuedJobs', 'no such words', 'totalCount'),
     },
-    3,
+    FEW_ROUNDS,
   );
   await filled.drop();
 }

@@ -1,6 +1,6 @@
 import { sleep } from '../../support/waiting.js';
 import { drain, withQueue } from '../drain.js';
-import { compare } from '../measure.js';
+import { compare, FEW_ROUNDS } from '../measure.js';
 
 const SECONDS = 4;
 const CONTENDERS = [
@@ -34,6 +34,11 @@ export async function snapshot(server) {
       name,
       () => afterHeldSnapshot(server, name, slots),
     ]);
-    await compare(`After 100,000 jobs under an open snapshot, ${slots} slots`, 'jobs/s', Object.fromEntries(runs), 3);
+    await compare(
+      `After 100,000 jobs under an open snapshot, ${slots} slots`,
+      'jobs/s',
+      Object.fromEntries(runs),
+      FEW_ROUNDS,
+    );
   }
 }

@@ -2,7 +2,7 @@ import { sleep, times } from '../../support/waiting.js';
 import { drain, stateOf, withQueue } from '../drain.js';
 import { FIRST_SCREEN, WORKSPACE } from '../fixtures.js';
 import { graphqlRequest } from '../load.js';
-import { compare, startProcess } from '../measure.js';
+import { compare, FEW_ROUNDS, startProcess } from '../measure.js';
 
 const ours = (server, jobs, use) => withQueue(server, 'workqueue', jobs, use);
 
@@ -55,7 +55,7 @@ export async function workers(server) {
       `100,000 no-op jobs, ${slots} slots in each process`,
       'jobs/s',
       { 'one process': spread(1), 'two processes': spread(2), 'four processes': spread(4) },
-      3,
+      FEW_ROUNDS,
     );
   }
   const memory = (jobs) => () => ours(server, jobs, peakMegabytes);
@@ -63,6 +63,6 @@ export async function workers(server) {
     "A worker's peak memory over its first 9,000 jobs",
     'MB',
     { '1,000,000 queued': memory(1_000_000), '10,000 queued': memory(10_000) },
-    3,
+    FEW_ROUNDS,
   );
 }
