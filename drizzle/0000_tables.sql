@@ -1,4 +1,23 @@
 CREATE TYPE "workqueue"."job_state" AS ENUM('queued', 'processing', 'completed', 'cancelled', 'dead');--> statement-breakpoint
+CREATE TABLE "workqueue"."failure_groups" (
+	"workspace_id" text COLLATE "C" NOT NULL,
+	"type" text COLLATE "C" NOT NULL,
+	"signature" text COLLATE "C" NOT NULL,
+	"pattern" text NOT NULL,
+	"job_count" integer DEFAULT 0 NOT NULL,
+	"incident_count" integer DEFAULT 0 NOT NULL,
+	CONSTRAINT "failure_groups_pkey" PRIMARY KEY("workspace_id","signature")
+);
+--> statement-breakpoint
+CREATE TABLE "workqueue"."failure_incidents" (
+	"workspace_id" text COLLATE "C" NOT NULL,
+	"signature" text COLLATE "C" NOT NULL,
+	"incident_id" text COLLATE "C" NOT NULL,
+	"job_count" integer DEFAULT 0 NOT NULL,
+	"last_failed_at" timestamp with time zone NOT NULL,
+	CONSTRAINT "failure_incidents_pkey" PRIMARY KEY("workspace_id","signature","incident_id")
+);
+--> statement-breakpoint
 CREATE TABLE "workqueue"."activity_totals" (
 	"workspace_id" text COLLATE "C" NOT NULL,
 	"type" text COLLATE "C" NOT NULL,
@@ -53,12 +72,6 @@ CREATE TABLE "workqueue"."count_totals" (
 	CONSTRAINT "count_totals_pkey" PRIMARY KEY("workspace_id","type","assigned","priority")
 );
 --> statement-breakpoint
-CREATE TABLE "workqueue"."death_notices" (
-	"job_id" bigint PRIMARY KEY NOT NULL,
-	"due_at" timestamp with time zone NOT NULL,
-	"tries" integer DEFAULT 0 NOT NULL
-);
---> statement-breakpoint
 CREATE TABLE "workqueue"."due_changes" (
 	"workspace_id" text COLLATE "C" NOT NULL,
 	"type" text COLLATE "C" NOT NULL,
@@ -74,23 +87,28 @@ CREATE TABLE "workqueue"."due_totals" (
 	CONSTRAINT "due_totals_pkey" PRIMARY KEY("workspace_id","minute","type")
 );
 --> statement-breakpoint
-CREATE TABLE "workqueue"."failure_groups" (
+CREATE TABLE "workqueue"."trend_totals" (
 	"workspace_id" text COLLATE "C" NOT NULL,
 	"type" text COLLATE "C" NOT NULL,
-	"signature" text COLLATE "C" NOT NULL,
-	"pattern" text NOT NULL,
-	"job_count" integer DEFAULT 0 NOT NULL,
-	"incident_count" integer DEFAULT 0 NOT NULL,
-	CONSTRAINT "failure_groups_pkey" PRIMARY KEY("workspace_id","signature")
+	"slice" timestamp with time zone NOT NULL,
+	"first_at" timestamp with time zone NOT NULL,
+	"queued" integer DEFAULT 0 NOT NULL,
+	CONSTRAINT "trend_totals_pkey" PRIMARY KEY("workspace_id","slice","type")
 );
 --> statement-breakpoint
-CREATE TABLE "workqueue"."failure_incidents" (
+CREATE TABLE "workqueue"."wait_totals" (
 	"workspace_id" text COLLATE "C" NOT NULL,
-	"signature" text COLLATE "C" NOT NULL,
-	"incident_id" text COLLATE "C" NOT NULL,
-	"job_count" integer DEFAULT 0 NOT NULL,
-	"last_failed_at" timestamp with time zone NOT NULL,
-	CONSTRAINT "failure_incidents_pkey" PRIMARY KEY("workspace_id","signature","incident_id")
+	"type" text COLLATE "C" NOT NULL,
+	"minute" timestamp with time zone NOT NULL,
+	"bucket" smallint NOT NULL,
+	"jobs" integer DEFAULT 0 NOT NULL,
+	CONSTRAINT "wait_totals_pkey" PRIMARY KEY("workspace_id","minute","type","bucket")
+);
+--> statement-breakpoint
+CREATE TABLE "workqueue"."death_notices" (
+	"job_id" bigint PRIMARY KEY NOT NULL,
+	"due_at" timestamp with time zone NOT NULL,
+	"tries" integer DEFAULT 0 NOT NULL
 );
 --> statement-breakpoint
 CREATE TABLE "workqueue"."jobs" (
@@ -145,24 +163,6 @@ CREATE TABLE "workqueue"."schedules" (
 	CONSTRAINT "schedules_workspace_id_key_pk" PRIMARY KEY("workspace_id","key")
 );
 --> statement-breakpoint
-CREATE TABLE "workqueue"."trend_totals" (
-	"workspace_id" text COLLATE "C" NOT NULL,
-	"type" text COLLATE "C" NOT NULL,
-	"slice" timestamp with time zone NOT NULL,
-	"first_at" timestamp with time zone NOT NULL,
-	"queued" integer DEFAULT 0 NOT NULL,
-	CONSTRAINT "trend_totals_pkey" PRIMARY KEY("workspace_id","slice","type")
-);
---> statement-breakpoint
-CREATE TABLE "workqueue"."wait_totals" (
-	"workspace_id" text COLLATE "C" NOT NULL,
-	"type" text COLLATE "C" NOT NULL,
-	"minute" timestamp with time zone NOT NULL,
-	"bucket" smallint NOT NULL,
-	"jobs" integer DEFAULT 0 NOT NULL,
-	CONSTRAINT "wait_totals_pkey" PRIMARY KEY("workspace_id","minute","type","bucket")
-);
---> statement-breakpoint
 CREATE TABLE "workqueue"."workers" (
 	"id" text COLLATE "C" PRIMARY KEY NOT NULL,
 	"agent" text COLLATE "C" NOT NULL,
@@ -177,15 +177,15 @@ CREATE TABLE "workqueue"."workers" (
 	"lease_ends_at" timestamp with time zone NOT NULL
 );
 --> statement-breakpoint
-CREATE INDEX "count_changes_workspace" ON "workqueue"."count_changes" USING btree ("workspace_id");--> statement-breakpoint
-CREATE INDEX "death_notices_due" ON "workqueue"."death_notices" USING btree ("due_at");--> statement-breakpoint
-CREATE INDEX "due_changes_workspace" ON "workqueue"."due_changes" USING btree ("workspace_id","minute");--> statement-breakpoint
-CREATE INDEX "due_totals_emptied" ON "workqueue"."due_totals" USING btree ("jobs") WHERE jobs = 0;--> statement-breakpoint
 CREATE INDEX "failure_groups_by_size" ON "workqueue"."failure_groups" USING btree ("workspace_id","job_count","signature") WHERE job_count <> -1;--> statement-breakpoint
 CREATE INDEX "failure_groups_by_type" ON "workqueue"."failure_groups" USING btree ("workspace_id","type","job_count","signature") WHERE job_count <> -2;--> statement-breakpoint
 CREATE INDEX "failure_groups_emptied" ON "workqueue"."failure_groups" USING btree ("job_count") WHERE job_count = 0;--> statement-breakpoint
 CREATE INDEX "failure_incidents_recent" ON "workqueue"."failure_incidents" USING btree ("workspace_id","signature","last_failed_at","incident_id") WHERE job_count <> -1;--> statement-breakpoint
 CREATE INDEX "failure_incidents_emptied" ON "workqueue"."failure_incidents" USING btree ("job_count") WHERE job_count = 0;--> statement-breakpoint
+CREATE INDEX "count_changes_workspace" ON "workqueue"."count_changes" USING btree ("workspace_id");--> statement-breakpoint
+CREATE INDEX "due_changes_workspace" ON "workqueue"."due_changes" USING btree ("workspace_id","minute");--> statement-breakpoint
+CREATE INDEX "due_totals_emptied" ON "workqueue"."due_totals" USING btree ("jobs") WHERE jobs = 0;--> statement-breakpoint
+CREATE INDEX "death_notices_due" ON "workqueue"."death_notices" USING btree ("due_at");--> statement-breakpoint
 CREATE INDEX "jobs_claim" ON "workqueue"."jobs" USING btree ("type","agent","priority","run_at","id") WHERE state = 'queued' AND max_attempts <> -1;--> statement-breakpoint
 CREATE INDEX "jobs_backlog" ON "workqueue"."jobs" USING btree ("workspace_id","type",((agent <> '')::int),"priority","run_at","id") WHERE state = 'queued' AND max_attempts <> -2;--> statement-breakpoint
 CREATE INDEX "jobs_assigned" ON "workqueue"."jobs" USING btree ("workspace_id","agent","type","priority","run_at","id") WHERE state = 'queued' AND agent <> '' AND max_attempts <> -3;--> statement-breakpoint

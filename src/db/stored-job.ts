@@ -10,7 +10,7 @@ export const FACT_COLUMNS: SQL = sql`id AS "jobId", workspace_id AS "workspaceId
 export const JOB_COLUMNS: SQL = sql`${FACT_COLUMNS}, payload, unique_key AS "uniqueKey",
   date_part('epoch', enqueued_at) AS "enqueuedAt", date_part('epoch', run_at) AS "runAt"`;
 
-export const STORED_JOB_COLUMNS: SQL = sql`${JOB_COLUMNS}, state, last_error AS "lastError"`;
+export const STORED_JOB_COLUMNS: SQL = sql`${JOB_COLUMNS}, state::text, last_error AS "lastError"`;
 
 export type JobRow<Shape extends Job = Job> = Omit<Shape, 'priority' | 'enqueuedAt' | 'runAt'> & {
   priority: number;

@@ -12,7 +12,8 @@ export async function loadIncidents(
 ): Promise<object[]> {
   const { load, workspaceOf } = host.incident;
   try {
-    const loading = load(workspaceId, [...ids], context);
+    // A Drizzle query runs again each time that it is awaited.
+    const loading = Promise.resolve(load(workspaceId, [...ids], context));
     if (!(await settledWithin(loading, LIMITS.readMs))) throw new Error(`No answer within ${LIMITS.readMs} ms.`);
     // A loader that forgets the workspace must not become a leak.
     return (await loading).filter(

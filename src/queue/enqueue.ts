@@ -38,7 +38,7 @@ const COLUMNS = {
 
 export type Columns = Record<keyof typeof COLUMNS, Cell[]>;
 
-/** Jobs as one list for each column, which PostgreSQL reads much faster than JSON rows. */
+/** Jobs as one list for each column, which PostgreSQL reads faster than JSON rows. */
 export function columnsOf({ settings }: Store, jobs: CheckedJob[]): Columns {
   const lists = Object.entries(COLUMNS).map(([name, [, read]]) => {
     const cells = jobs.map((job) => read(job, settings) ?? null);

@@ -20,7 +20,7 @@ export interface ListedJob extends Omit<JobFacts, 'priority' | 'enqueuedAt' | 'r
   retriedAt: string | null;
 }
 
-export const LISTED_COLUMNS: SQL = sql`${FACT_COLUMNS}, state, last_error AS "lastError",
+export const LISTED_COLUMNS: SQL = sql`${FACT_COLUMNS}, state::text, last_error AS "lastError",
   ${instant(sql`enqueued_at`)} AS "enqueuedAt", ${instant(sql`coalesce(finished_at, started_at, run_at)`)} AS at,
   run_at <= statement_timestamp() AS "isDue", date_part('epoch', statement_timestamp() - started_at) AS "runningSeconds",
   worker_id AS "workerId", signature,

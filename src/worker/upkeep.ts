@@ -28,6 +28,7 @@ export class Upkeep {
     let wasAway = false;
     const rescueOnceRecovered = async (): Promise<number> => {
       try {
+        // Any statement that works shows that the database is back.
         if (wasAway) await fold(store.db);
         const pauseMs = wasAway ? RECOVERY_MS : (await rescue(store, heldHere())) ? 0 : 1000;
         wasAway = false;

@@ -103,7 +103,7 @@ test('the migrations hold everything in the Drizzle model (if not, run "npm run 
     '--dialect',
     'postgresql',
     '--schema',
-    join(ROOT, 'src/db/schema.ts'),
+    join(ROOT, 'src/db/schema-*.ts'),
     '--out',
     'drizzle',
   );

@@ -1,6 +1,8 @@
 import SchemaBuilder from '@pothos/core';
 import RelayPlugin from '@pothos/plugin-relay';
 import ScopeAuthPlugin from '@pothos/plugin-scope-auth';
+import { sql } from 'drizzle-orm';
+import { drizzle } from 'drizzle-orm/postgres-js';
 import { graphql, printType } from 'graphql';
 import { addWorkQueue } from 'workqueue';
 import { HOME, startHost } from '../support/platform.js';
@@ -105,6 +107,19 @@ test("deadJobs checks the workspace of an incident that the host's own fields re
     errors: [{ extensions: { code: 'FORBIDDEN' } }],
   });
   expect((await run(query, null)).errors).toMatchObject(times(2, () => ({ extensions: { code: 'UNAUTHENTICATED' } })));
+});
+
+test('a loader may return a Drizzle query, which then runs once', async () => {
+  const host = await startHost();
+  await host.runUntilDead([{ incidentId: 'inc-1' }]);
+  await host.sql`CREATE SEQUENCE runs`;
+  const load = () =>
+    drizzle(host.sql).execute(sql`SELECT 'inc-1' AS key, 'home' AS tenant, nextval('runs')::text AS name`);
+
+  const { data } = await buildHost(host.queue, { load }).run(
+    '{ workQueue { deadJobs { nodes { incident { name } } } } }',
+  );
+  expect(data.workQueue.deadJobs.nodes).toEqual([{ incident: { name: '1' } }]);
 });
 
 test('a loader that forgets the workspace leaks nothing', async () => {

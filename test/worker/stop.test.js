@@ -40,6 +40,18 @@ test.each([
   expect(await host.read('totals { awaitingRetry }')).toEqual({ totals: { awaitingRetry: 0 } });
 });
 
+test('the grace is 25 seconds unless set', async () => {
+  const host = await startHost();
+  const held = gate();
+  await host.enqueue();
+  const worker = await host.startWorker({ handlers: { task: held.handler } });
+  const { signal } = await held.reach(1);
+  const checks = [24_000, 26_000].map((ms) => sleep(ms).then(() => signal.aborted));
+  await worker.stop();
+
+  expect(await Promise.all(checks)).toEqual([false, true]);
+});
+
 test('a second stop with less patience is obeyed', async () => {
   const host = await startHost();
   const held = gate();

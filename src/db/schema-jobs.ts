@@ -3,31 +3,22 @@ import {
   bigint,
   boolean,
   check,
-  customType,
   doublePrecision,
   index,
   integer,
   jsonb,
-  pgSchema,
   primaryKey,
   smallint,
   text,
-  timestamp,
   uniqueIndex,
 } from 'drizzle-orm/pg-core';
 import { JOB_STATES } from '../model/job.js';
+import { amount, instant, name, owner, workqueue } from './columns.js';
 import { INDEXED, IS_ASSIGNED, UNIQUE_WHILE_OUTSTANDING } from './indexed.js';
 
-// The tables, from which drizzle-kit writes the migrations. The triggers are in `drizzle/` alone.
+// drizzle-kit writes the migrations from the `schema-*` files. The triggers are in `drizzle/` alone.
 
-export const workqueue = pgSchema('workqueue');
 export const jobState = workqueue.enum('job_state', JOB_STATES);
-
-/** Names are opaque, and comparing bytes is several times faster than comparing by locale. */
-const name = customType<{ data: string }>({ dataType: (): string => 'text COLLATE "C"' });
-const instant = (column: string) => timestamp(column, { withTimezone: true });
-const amount = (column: string) => integer(column).notNull().default(0);
-const owner = () => ({ workspaceId: name('workspace_id').notNull(), type: name('type').notNull() });
 
 const work = () => ({
   ...owner(),
@@ -156,123 +147,4 @@ export const deathNotices = workqueue.table(
     tries: amount('tries'),
   },
   (row) => [index('death_notices_due').on(row.dueAt)],
-);
-
-// Counts. Triggers append to `count_changes` and `due_changes`; folding moves those rows into the rest.
-
-const backlog = () => ({
-  ...owner(),
-  priority: smallint('priority').notNull(),
-  queued: amount('queued'),
-  awaitingRetry: amount('awaiting_retry'),
-});
-
-const standing = () => ({
-  ...backlog(),
-  /** Queued jobs that were not due when they were queued. */
-  deferred: amount('deferred'),
-  processing: amount('processing'),
-  dead: amount('dead'),
-  unretried: amount('unretried'),
-});
-
-const events = () => ({
-  enqueued: amount('enqueued'),
-  completed: amount('completed'),
-  failedAttempts: amount('failed_attempts'),
-  died: amount('died'),
-});
-
-export const countChanges = workqueue.table(
-  'count_changes',
-  {
-    at: instant('at').notNull(),
-    ...standing(),
-    agent: name('agent').notNull(),
-    ...events(),
-    /** The histogram bucket of each started job's wait. */
-    waits: smallint('waits').array(),
-  },
-  (row) => [index('count_changes_workspace').on(row.workspaceId)],
-);
-
-export const countTotals = workqueue.table(
-  'count_totals',
-  { ...standing(), assigned: integer('assigned').notNull() },
-  (row) => [
-    primaryKey({ name: 'count_totals_pkey', columns: [row.workspaceId, row.type, row.assigned, row.priority] }),
-  ],
-);
-
-/** Apart from `count_totals`, so that a summary costs the same with 200 agents as with none. */
-export const agentTotals = workqueue.table('agent_totals', { ...backlog(), agent: name('agent').notNull() }, (row) => [
-  primaryKey({ name: 'agent_totals_pkey', columns: [row.workspaceId, row.agent, row.type, row.priority] }),
-]);
-
-const perMinute = () => ({ ...owner(), minute: instant('minute').notNull() });
-
-export const activityTotals = workqueue.table('activity_totals', { ...perMinute(), ...events() }, (row) => [
-  primaryKey({ name: 'activity_totals_pkey', columns: [row.workspaceId, row.minute, row.type] }),
-]);
-
-export const waitTotals = workqueue.table(
-  'wait_totals',
-  { ...perMinute(), bucket: smallint('bucket').notNull(), jobs: amount('jobs') },
-  (row) => [primaryKey({ name: 'wait_totals_pkey', columns: [row.workspaceId, row.minute, row.type, row.bucket] })],
-);
-
-/** How the number of queued jobs moved, in slices of five seconds. */
-export const trendTotals = workqueue.table(
-  'trend_totals',
-  { ...owner(), slice: instant('slice').notNull(), firstAt: instant('first_at').notNull(), queued: amount('queued') },
-  (row) => [primaryKey({ name: 'trend_totals_pkey', columns: [row.workspaceId, row.slice, row.type] })],
-);
-
-/** Deferred jobs by the minute in which they fall due, since time passing fires no trigger. */
-export const dueChanges = workqueue.table('due_changes', { ...perMinute(), jobs: amount('jobs') }, (row) => [
-  index('due_changes_workspace').on(row.workspaceId, row.minute),
-]);
-
-export const dueTotals = workqueue.table('due_totals', { ...perMinute(), jobs: amount('jobs') }, (row) => [
-  primaryKey({ name: 'due_totals_pkey', columns: [row.workspaceId, row.minute, row.type] }),
-  index('due_totals_emptied').on(row.jobs).where(sql`jobs = 0`),
-]);
-
-// Causes. Triggers update these in place, because the largest groups must be found through an index.
-
-export const failureGroups = workqueue.table(
-  'failure_groups',
-  {
-    ...owner(),
-    signature: name('signature').notNull(),
-    pattern: text('pattern').notNull(),
-    jobCount: amount('job_count'),
-    incidentCount: amount('incident_count'),
-  },
-  (row) => [
-    primaryKey({ name: 'failure_groups_pkey', columns: [row.workspaceId, row.signature] }),
-    index('failure_groups_by_size').on(row.workspaceId, row.jobCount, row.signature).where(INDEXED.groupsBySize),
-    index('failure_groups_by_type')
-      .on(row.workspaceId, row.type, row.jobCount, row.signature)
-      .where(INDEXED.groupsByType),
-    index('failure_groups_emptied').on(row.jobCount).where(sql`job_count = 0`),
-  ],
-);
-
-export const failureIncidents = workqueue.table(
-  'failure_incidents',
-  {
-    workspaceId: name('workspace_id').notNull(),
-    signature: name('signature').notNull(),
-    incidentId: name('incident_id').notNull(),
-    jobCount: amount('job_count'),
-    lastFailedAt: instant('last_failed_at').notNull(),
-  },
-  (row) => [
-    primaryKey({ name: 'failure_incidents_pkey', columns: [row.workspaceId, row.signature, row.incidentId] }),
-    index('failure_incidents_recent')
-      .on(row.workspaceId, row.signature, row.lastFailedAt, row.incidentId)
-      .where(INDEXED.recentIncidents),
-    index('failure_incidents_emptied').on(row.jobCount).where(sql`job_count = 0`),
-  ],
 );
