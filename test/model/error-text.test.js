@@ -2,6 +2,7 @@ import { sql } from 'drizzle-orm';
 import { drizzle } from 'drizzle-orm/postgres-js';
 import fc from 'fast-check';
 import { errorText } from '../../dist/model/error-text.js';
+import { serverTest } from '../support/needs.js';
 import { startHost } from '../support/platform.js';
 import { freePort } from '../support/programs.js';
 
@@ -101,7 +102,7 @@ test('no part of a secret shows, wherever the cut falls and whatever surrounds i
   fc.assert(property, { seed: 9, numRuns: 3000 });
 });
 
-test("a database error's query and bound values are not stored", async () => {
+serverTest("a database error's query and bound values are not stored", async () => {
   const host = await startHost();
   await host.sql`CREATE TABLE people (email text UNIQUE)`;
   await host.sql.unsafe(

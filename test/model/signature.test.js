@@ -1,12 +1,13 @@
 import fc from 'fast-check';
 import { causeOf } from '../../dist/model/signature.js';
+import { serverTest } from '../support/needs.js';
 import { startHost } from '../support/platform.js';
 import { eventually, times } from '../support/waiting.js';
 import { faults } from './provoked-errors.js';
 
 const signatureOf = (error) => causeOf('task', error).signature;
 
-test.each(['developed', 'keptAside'])('real errors (%s) fall into one group for each cause', async (set) => {
+async function groupsByCause(set) {
   const host = await startHost();
   const provoke = (await faults(host.sql))[set];
   const causes = Object.keys(provoke);
@@ -23,7 +24,11 @@ test.each(['developed', 'keptAside'])('real errors (%s) fall into one group for 
   expect(new Set(nodes.map(({ description, failureGroup }) => `${description} ${failureGroup.signature}`)).size).toBe(
     causes.length,
   );
-});
+}
+
+for (const set of ['developed', 'keptAside']) {
+  serverTest(`real errors (${set}) fall into one group for each cause`, () => groupsByCause(set));
+}
 
 test.each([
   ['Incident 404 not found', 'Incident 17 not found'],

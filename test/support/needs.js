@@ -10,6 +10,7 @@ function needing(what, isThere) {
   return (name, ...rest) => declare(isThere ? name : `${name} (needs ${what})`, ...rest);
 }
 
+/** PGlite takes one connection, and its socket server can drop that after an SQL error. */
 export const serverTest = needing('a real PostgreSQL server', hasServer);
 export const browserTest = needing('Chromium', chromium);
 export const pgbouncerTest = needing('PgBouncer and a real PostgreSQL server', hasServer && pgbouncer);

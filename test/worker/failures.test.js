@@ -1,5 +1,6 @@
 import { PermanentError } from 'workqueue';
 import { defaultBackoffMs } from '../../dist/model/backoff.js';
+import { serverTest } from '../support/needs.js';
 import { HOME, NO_BACKOFF, startHost } from '../support/platform.js';
 import { eventually, gate, sleep, times } from '../support/waiting.js';
 
@@ -154,7 +155,7 @@ test.each(Object.keys(broken))(
   },
 );
 
-test('an outcome that the database refuses holds back no other', async () => {
+serverTest('an outcome that the database refuses holds back no other', async () => {
   const host = await startHost(NO_BACKOFF);
   await host.sql`ALTER TABLE workqueue.jobs ADD CHECK (last_error <> 'poison')`;
   const held = gate();
