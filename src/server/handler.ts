@@ -4,9 +4,9 @@ import * as v from 'valibot';
 import type { Awaitable, Viewer } from '../graphql/host.js';
 import { createStandaloneSchema, type LoadIncidents } from '../graphql/standalone-schema.js';
 import { boolean, callback, list, object, parse } from '../model/input.js';
-import { LIMITS } from '../model/limits.js';
 import type { Log } from '../model/log.js';
 import { type ReadableQueue, readableQueue } from '../read/reader.js';
+import { bodyLimit } from './body-limit.js';
 import { compiledExecution } from './execution.js';
 import { GRAPHIQL } from './graphiql.js';
 import { shapeLimits } from './query-limits.js';
@@ -62,12 +62,7 @@ function masking(log: Log): (error: unknown) => Error {
     let cause = error;
     while (cause instanceof GraphQLError && cause.originalError) cause = cause.originalError;
     // One with a path and no code is about a value that the schema could not carry, which is our fault or the host's.
-    if (cause instanceof GraphQLError && (!cause.path || cause.extensions?.code)) {
-      // Yoga's own message for this does not name the limit.
-      const isTooLarge = cause.extensions?.code === 'REQUEST_ENTITY_TOO_LARGE';
-      const message = `The request body is larger than the limit of ${LIMITS.requestBytes} bytes.`;
-      return isTooLarge ? new GraphQLError(message, { extensions: cause.extensions }) : (error as GraphQLError);
-    }
+    if (cause instanceof GraphQLError && (!cause.path || cause.extensions?.code)) return error as GraphQLError;
     log.error('a GraphQL request failed', cause);
     const { nodes, path } = error instanceof GraphQLError ? error : ({} as Partial<GraphQLError>);
     return new GraphQLError('Unexpected error.', {
@@ -95,10 +90,11 @@ export function createWorkQueueHandler(options: WorkQueueHandlerOptions): YogaSe
     ...(graphiql ? GRAPHIQL : { graphiql: false }),
     landingPage: false,
     multipart: false,
-    maxRequestBodySize: LIMITS.requestBytes,
+    maxRequestBodySize: false,
     logging: false,
     maskedErrors: { maskError: masking(reader.settings.log) },
     plugins: [
+      bodyLimit,
       shapeLimits,
       { onValidate: ({ addValidationRule }) => addValidationRule(queriesOnly) },
       compiledExecution(),

@@ -42,6 +42,10 @@ test.each(Object.keys(MOUNTS))('the handler and the page work mounted in %s', as
   expect(await post(overHttp, QUERY, undefined, { 'x-workspace': HOME })).toEqual({
     data: { workQueue: { totals: { queued: 1 } } },
   });
+  const chunked = {
+    fetch: (_, request) => overHttp.fetch(_, { ...request, body: new Blob([request.body]).stream(), duplex: 'half' }),
+  };
+  expect(await post(chunked, '{ __typename }')).toEqual({ data: { __typename: 'Query' } });
   expect(await (await fetch(`${origin}/admin/queue?tab=health`)).text()).toContain('{"graphqlUrl":"/api/queue"}');
 });
 
