@@ -5,7 +5,7 @@ import { CONTENDERS } from '../contenders.js';
 
 const { contender, url, slots, jobs, kind = 'noop' } = JSON.parse(process.argv[2]);
 const queue = await CONTENDERS[contender](url);
-const state = { handled: 0, spans: [], delays: [] };
+const state = { handled: 0, spans: [], delays: [], peakBytes: 0 };
 
 const HANDLERS = {
   noop() {},
@@ -22,12 +22,14 @@ const HANDLERS = {
 };
 
 function handler(payload) {
+  // The kernel's own peak is inherited from the parent process, so it is sampled instead.
+  if (state.handled % 1000 === 0) state.peakBytes = Math.max(state.peakBytes, process.memoryUsage.rss());
   if (++state.handled === jobs) process.send('handled');
   return HANDLERS[kind](payload);
 }
 
 process.once('message', async () => {
-  process.on('message', () => process.send({ ...state, peakBytes: process.resourceUsage().maxRSS * 1024 }));
+  process.on('message', () => process.send(state));
   await queue.work(slots, handler);
 });
 process.send('ready');

@@ -33,13 +33,6 @@ async function withReaders(run, readers) {
   return rate;
 }
 
-async function peakMegabytes({ startWorker }) {
-  const worker = await startWorker({ slots: 24, jobs: 9000, kind: 'noop' });
-  worker.send('start');
-  await worker.next();
-  return (await stateOf(worker)).peakBytes / 1e6;
-}
-
 export async function workers(server) {
   await compare('Jobs of 5–50 ms, 100 slots', '% of slot time in handlers', {
     workqueue: () => ours(server, 15_000, busyShare),
@@ -58,11 +51,4 @@ export async function workers(server) {
       FEW_ROUNDS,
     );
   }
-  const memory = (jobs) => () => ours(server, jobs, peakMegabytes);
-  await compare(
-    "A worker's peak memory over its first 9,000 jobs",
-    'MB',
-    { '1,000,000 queued': memory(1_000_000), '10,000 queued': memory(10_000) },
-    FEW_ROUNDS,
-  );
 }
