@@ -87,6 +87,14 @@ async function touched(sql) {
   return totals;
 }
 
+/** An open transaction anywhere on the server, such as another test's, keeps old index entries from being marked. */
+async function olderTransactionsEnded(sql) {
+  const [{ now }] = await sql`SELECT pg_current_xact_id()::text AS now`;
+  await eventually(async () =>
+    expect(await sql`SELECT WHERE pg_snapshot_xmin(pg_current_snapshot()) > ${now}::text::xid8`).toHaveLength(1),
+  );
+}
+
 const STATISTICS = {
   'an empty table': (host) => host.sql`ANALYZE`,
   'a small table': (host) => host.enqueueMany(backlog(30)).then(() => host.sql`ANALYZE`),
@@ -120,6 +128,7 @@ for (const [taken, analyze] of Object.entries(STATISTICS)) {
         500,
       );
       await host.enqueueMany(backlog(55_000));
+      await olderTransactionsEnded(sql);
       const costly = [];
       for (const [name, operation] of OPERATIONS) {
         // The first run also steps over the index entries of jobs that have moved on, and marks them.
