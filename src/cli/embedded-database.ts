@@ -3,7 +3,7 @@ export interface EmbeddedDatabase {
   stop(): Promise<void>;
 }
 
-/** PostgreSQL in this process and in memory. It takes one connection and can hang on pipelined queries, hence the URL. */
+/** PostgreSQL in this process and in memory. It takes one connection, and fetching types would open a second. */
 export async function startEmbeddedDatabase(): Promise<EmbeddedDatabase> {
   const [{ PGlite }, { PGLiteSocketServer }] = await Promise.all([
     import('@electric-sql/pglite'),
@@ -18,7 +18,7 @@ export async function startEmbeddedDatabase(): Promise<EmbeddedDatabase> {
   const server = new PGLiteSocketServer({ db, host: '127.0.0.1', port: 0 });
   await server.start();
   return {
-    url: `postgres://postgres@${server.getServerConn()}/postgres?max=1&max_pipeline=1&max_lifetime=0`,
+    url: `postgres://postgres@${server.getServerConn()}/postgres?max=1&fetch_types=false&max_lifetime=0`,
     stop: () => server.stop().then(() => db.close()),
   };
 }
