@@ -25,6 +25,8 @@ export function minuteOf(time: SQL): SQL {
   return sql`date_bin('1 minute', ${time}, 'epoch')`;
 }
 
+export const THIS_MINUTE: SQL = minuteOf(sql`statement_timestamp()`);
+
 export function sliceOf(time: SQL): SQL {
   return sql`date_bin('5 seconds', ${time}, 'epoch')`;
 }

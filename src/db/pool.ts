@@ -17,7 +17,7 @@ const PLANNER = {
   plan_cache_mode: 'force_generic_plan',
 };
 
-export function plannerSettings(timeoutMs?: number): Statement {
+function plannerSettings(timeoutMs?: number): Statement {
   const settings = Object.entries(timeoutMs ? { ...PLANNER, statement_timeout: Math.ceil(timeoutMs) } : PLANNER);
   const calls = settings.map(([name, value]) => `set_config('${name}', '${value}', true)`);
   return { sql: `SELECT ${calls.join(' || ')} IS NULL`, params: [] };

@@ -1,8 +1,8 @@
 import { sql } from 'drizzle-orm';
-import { minuteOf } from '../db/counts.js';
+import { minuteOf, THIS_MINUTE } from '../db/counts.js';
 import { template } from '../db/statement.js';
 import { type Latency, latencyOf, type WaitBucket } from '../model/latency.js';
-import type { Scope } from './scope.js';
+import type { InWorkspace, Scope } from './scope.js';
 
 export interface ActivityPoint {
   start: string;
@@ -15,10 +15,7 @@ export interface ActivityPoint {
 /** Gives the figure for a type, or with null for all types. */
 export type ByType<Figure> = (type: string | null) => Figure;
 
-type InWorkspace = { workspaceId: string };
-
 const MINUTES = 60;
-const THIS_MINUTE = minuteOf(sql`statement_timestamp()`);
 const FIRST_MINUTE = sql`${THIS_MINUTE} - ${sql.raw(`interval '${MINUTES - 1} minutes'`)}`;
 const EVENTS = sql`enqueued, completed, failed_attempts, died`;
 

@@ -1,6 +1,6 @@
 import { sql } from 'drizzle-orm';
 import { IN_BACKLOG_LANE } from '../db/backlog.js';
-import { minuteOf, sliceOf } from '../db/counts.js';
+import { sliceOf, THIS_MINUTE } from '../db/counts.js';
 import { INDEXED } from '../db/indexed.js';
 import { template } from '../db/statement.js';
 import { type Health, type HealthEvidence, healthOf, TREND_SECONDS } from '../model/health.js';
@@ -9,7 +9,6 @@ import type { Scope } from './scope.js';
 import { lanesWithWaits } from './summaries.js';
 import { assignedAgentsOf, liveWorkersOf } from './workers.js';
 
-const THIS_MINUTE = minuteOf(sql`statement_timestamp()`);
 const TREND_START = sql`statement_timestamp() - ${sql.raw(`interval '${TREND_SECONDS} seconds'`)}`;
 
 const EVIDENCE = template<{ workspaceId: string }>(

@@ -3,6 +3,8 @@ import type { Query } from '../db/statement.js';
 import type { Settings } from '../model/settings.js';
 import type { Reader } from './reader.js';
 
+export type InWorkspace = { workspaceId: string };
+
 /** Every read is made in a scope, and so for one workspace. */
 export interface Scope {
   pool: { run<Row>(query: Query): Promise<Row[]> };

@@ -2,9 +2,7 @@ import { type SQL, sql } from 'drizzle-orm';
 import { INDEXED } from '../db/indexed.js';
 import { instant, template } from '../db/statement.js';
 import type { LiveWorker, Workload } from '../model/workers.js';
-import type { Scope } from './scope.js';
-
-type InWorkspace = { workspaceId: string };
+import type { InWorkspace, Scope } from './scope.js';
 
 /** The workers that are answering and may take this workspace's jobs. */
 export function liveWorkersOf(workspaceId: SQL): SQL {

@@ -16,7 +16,7 @@ const LONGEST_RETRY_MS = 2000;
 /** Keeps a worker's slots full: each turn records what has ended and claims as many jobs as can start at once. */
 export class Runner {
   /** Attempts that have a slot, or an outcome that is not recorded yet. */
-  readonly attempts: Set<Attempt> = new Set();
+  readonly #attempts = new Set<Attempt>();
   readonly #store: Store;
   readonly #claimant: Claimant;
   readonly #handlers: WorkerSettings['handlers'];
@@ -51,7 +51,7 @@ export class Runner {
 
   /** The attempts whose claims this worker believes it holds. */
   claims(): Attempt[] {
-    return [...this.attempts].filter(({ outcome }) => outcome !== null);
+    return [...this.#attempts].filter(({ outcome }) => outcome !== null);
   }
 
   start(): void {
@@ -78,7 +78,7 @@ export class Runner {
     const jobs = await recordAndClaim(this.#store, this.#claimant, outcomes, room);
 
     for (const attempt of this.#unrecorded) {
-      this.attempts.delete(attempt);
+      this.#attempts.delete(attempt);
       if (this.#byJobId.get(attempt.jobId) === attempt) this.#byJobId.delete(attempt.jobId);
     }
     this.#unrecorded = [];
@@ -104,7 +104,7 @@ export class Runner {
       earlier.outcome = null;
     }
     const attempt = new Attempt(job, lapsesAt, this.#onEnd);
-    this.attempts.add(attempt);
+    this.#attempts.add(attempt);
     this.#byJobId.set(job.jobId, attempt);
     this.#slots.take(job.type);
     // A claim that was on its way when the grace ran out goes back unstarted.
@@ -125,7 +125,7 @@ export class Runner {
 
   interrupt(): void {
     this.#isInterrupted = true;
-    for (const attempt of this.attempts) attempt.interrupt();
+    for (const attempt of this.#attempts) attempt.interrupt();
   }
 
   /** Gives up on what could not be recorded. Those claims lapse and are rescued. */
