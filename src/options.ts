@@ -1,9 +1,9 @@
 import type postgres from 'postgres';
 import * as v from 'valibot';
 import { isClient } from './db/transactions.js';
+import type { Logger } from './errors/log.js';
 import { boolean, byType, callback, duration, object, type Schema } from './model/input.js';
 import type { AnyPayloads, JobType, StoredJob } from './model/job.js';
-import type { Logger } from './model/log.js';
 import { type Settings, type TypeOptions, typeOptions } from './model/settings.js';
 
 /** A `postgres` client, with whatever custom types the host gave it. */

@@ -1,11 +1,11 @@
 import * as v from 'valibot';
 import { Database } from './db/database.js';
 import { type HostTransaction, hostTransaction } from './db/transactions.js';
+import { Log } from './errors/log.js';
 import { type QueuedJobFilter, queuedJobFilter } from './model/filters.js';
 import { callback, name, object, parse } from './model/input.js';
 import type { AnyPayloads, StoredJob } from './model/job.js';
 import { cleanJobId, jobId } from './model/job-id.js';
-import { Log } from './model/log.js';
 import { type NewJob, type NewSchedule, newJob, newJobs, newSchedule } from './model/new-job.js';
 import type { JobPriority } from './model/priority.js';
 import { type JobSelection, selection, selectionWithTier } from './model/selection.js';

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { readFileSync } from 'node:fs';
-import { errorText } from '../model/error-text.js';
+import { errorText } from '../errors/error-text.js';
 import { type Command, HELP, parseCommand, UsageError } from './arguments.js';
 
 /** Each command is imported when it is asked for, so that `--help` answers at once. */

@@ -1,9 +1,9 @@
 import * as v from 'valibot';
+import type { Log } from '../errors/log.js';
 import { defaultBackoffMs } from './backoff.js';
 import { CENTURY_MS, callback, duration, integer, object, type Schema, show } from './input.js';
 import type { StoredJob } from './job.js';
 import { LIMITS } from './limits.js';
-import type { Log } from './log.js';
 
 export interface TypeOptions {
   /** 25 unless set. A job's own `maxAttempts` wins. */

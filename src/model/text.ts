@@ -10,5 +10,7 @@ export function toStorable(text: string): string {
 /** Cuts to at most `maxLength` characters, the ellipsis included, and never inside a surrogate pair. */
 export function shorten(text: string, maxLength: number): string {
   if (text.length <= maxLength) return text;
-  return maxLength === 0 ? '' : `${text.slice(0, maxLength - 1).replace(/[\uD800-\uDBFF]$/, '')}…`;
+  if (maxLength === 0) return '';
+  const splitsAPair = (text.codePointAt(maxLength - 2) ?? 0) > 0xffff;
+  return `${text.slice(0, maxLength - (splitsAPair ? 2 : 1))}…`;
 }

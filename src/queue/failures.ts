@@ -1,9 +1,9 @@
 import { sql } from 'drizzle-orm';
 import type { Pool } from '../db/pool.js';
 import { after, template } from '../db/statement.js';
+import { causeOf } from '../errors/signature.js';
 import type { Claim } from '../model/job.js';
 import { retryDelayMs } from '../model/settings.js';
-import { causeOf } from '../model/signature.js';
 import { type Fence, fenceOf, RELEASE, stillHeld } from './fence.js';
 import type { Store } from './store.js';
 import { ANY_TYPE } from './wake-ups.js';

@@ -1,5 +1,5 @@
 import type { Database } from '../db/database.js';
-import type { Log } from '../model/log.js';
+import type { Log } from '../errors/log.js';
 import { settledWithin } from '../model/waiting.js';
 import { fold } from './fold.js';
 

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type SQL, sql } from 'drizzle-orm';
 import type { Database } from '../db/database.js';
 import { template } from '../db/statement.js';
-import type { Log } from '../model/log.js';
+import type { Log } from '../errors/log.js';
 import { settledWithin } from '../model/waiting.js';
 
 const CHANNEL = 'workqueue';

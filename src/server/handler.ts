@@ -1,10 +1,10 @@
 import { GraphQLError, type ValidationRule } from 'graphql';
 import { createYoga, type Plugin, type YogaInitialContext, type YogaServerInstance } from 'graphql-yoga';
 import * as v from 'valibot';
+import type { Log } from '../errors/log.js';
 import type { Awaitable, Viewer } from '../graphql/host.js';
 import { createStandaloneSchema, type LoadIncidents } from '../graphql/standalone-schema.js';
 import { boolean, callback, list, object, parse } from '../model/input.js';
-import type { Log } from '../model/log.js';
 import { type ReadableQueue, readableQueue } from '../read/reader.js';
 import { bodyLimit } from './body-limit.js';
 import { compiledExecution } from './execution.js';

@@ -1,4 +1,4 @@
-import { errorText } from '../model/error-text.js';
+import { errorText } from '../errors/error-text.js';
 import { type Claim, type Job, PermanentError } from '../model/job.js';
 import { type Settings, settingsOf } from '../model/settings.js';
 import { LONGEST_TIMER_MS } from '../model/waiting.js';

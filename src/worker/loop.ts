@@ -1,4 +1,4 @@
-import type { Log } from '../model/log.js';
+import type { Log } from '../errors/log.js';
 
 const FIRST_RETRY_MS = 50;
 

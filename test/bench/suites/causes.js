@@ -1,5 +1,5 @@
-import { errorText } from '../../../dist/model/error-text.js';
-import { causeOf } from '../../../dist/model/signature.js';
+import { errorText } from '../../../dist/errors/error-text.js';
+import { causeOf } from '../../../dist/errors/signature.js';
 import { times } from '../../support/waiting.js';
 import { errorOf, freshQueue, TYPES, WORKSPACE } from '../fixtures.js';
 import { compare, FEW_ROUNDS, median, timed } from '../measure.js';

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
-import { causeOf } from '../../dist/model/signature.js';
+import { errorText } from '../../dist/errors/error-text.js';
+import { causeOf } from '../../dist/errors/signature.js';
 import { serverTest } from '../support/needs.js';
 import { startHost } from '../support/platform.js';
 import { eventually, times } from '../support/waiting.js';
@@ -58,6 +59,15 @@ test.each([
   ['Ticket INC-1234 is locked', 'Ticket INC-7 is locked'],
   ['File is 1.5 MB', 'File is 900 bytes'],
   ['{"traceId":"abcdef","error":"busy"}', '{"traceId":"qrstuv","error":"busy"}'],
+  ...['Rate limit exceeded, include the request ID %.', 'Rate limit exceeded (%)', 'x-request-id: % was limited'].map(
+    (message) =>
+      ['E068:1718:F07C6', 'CBDA:28A5:946476', 'ABCD:EFAB:CDEFA:1F2E3D:65A1B2C3'].map((id) => message.replace('%', id)),
+  ),
+  ['Busy, request id: abcdefgh', 'Busy, request id: iad1::x7k2p-1700000000000-0a1b', 'Busy, request id: [redacted]'],
+  ['Busy (ray 8a1b2c3d4e5f6a7b-FRA)', 'Busy (ray 9f8e7d6c5b4a3921-IAD)'],
+  ['No file [redacted]', 'No file 550e8400-e29b-41d4-a716-446655440000'],
+  ['Refused by 10.0.0.1; Refused by 10.0.0.2; Refused by ::1', 'Refused by 10.0.0.9'],
+  ['Host web-server-1 is down', 'Host web-server-27 is down'],
 ])('"%s" is the same cause as its variants', (...errors) => {
   expect(new Set(errors.map((error) => causeOf('task', error)).map(({ signature }) => signature)).size).toBe(1);
 });
@@ -77,8 +87,29 @@ test.each([
   ['relation "users" does not exist', 'relation "orders" does not exist'],
   ['GET https://api.example.com/charges failed', 'GET https://api.example.com/refunds failed'],
   ['getUserById is not a function', 'getTeamById is not a function'],
+  ['The model `gpt-4o` does not exist', 'The model `text-embedding-3-large` does not exist'],
+  ['The model `gpt-4` does not exist', 'The model `gpt-5` does not exist'],
+  ['model: claude-3-5-sonnet-20241022', 'model: claude-3-7-sonnet-20250219'],
+  ['Rate limit reached for gpt-4o', 'Rate limit reached for gpt-4o-mini'],
+  ['No capacity in us-east-1', 'No capacity in eu-west-1'],
+  ['column "address1" does not exist', 'column "address2" does not exist'],
+  ["Cannot find module 'sqlite3'", "Cannot find module 'mysql2'"],
 ])('"%s" is not the same cause as "%s"', (first, second) => {
   expect(signatureOf(first)).not.toBe(signatureOf(second));
+});
+
+test('a connection that fails is one cause, however many addresses were tried and in whatever order', () => {
+  const refused = (address) =>
+    Object.assign(new Error(`connect ECONNREFUSED ${address}:443`), { code: 'ECONNREFUSED' });
+  const tried = (...addresses) => Object.assign(new AggregateError(addresses.map(refused)), { code: 'ECONNREFUSED' });
+  const causes = [
+    refused('10.0.0.1'),
+    tried('::1', '127.0.0.1'),
+    tried('10.0.0.1', '10.0.0.2', '2001:db8::1', '2001:db8::2'),
+    tried(...times(12, (index) => `10.0.0.${index}`)),
+  ];
+  const errors = causes.map((cause) => errorText(new TypeError('fetch failed', { cause })));
+  expect(new Set(errors.map(signatureOf)).size).toBe(1);
 });
 
 test('no id, number, time or address changes a signature, and the status always does', () => {

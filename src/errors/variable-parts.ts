@@ -1,12 +1,5 @@
-import { createHash } from 'node:crypto';
 import { STATUS_CODES } from 'node:http';
-import { shorten } from './text.js';
-
-/** What dead jobs of one type have in common when they failed the same way. */
-export interface Cause {
-  signature: string;
-  pattern: string;
-}
+import { looksRandom } from './randomness.js';
 
 const MONTH = '(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}';
 const WEEKDAY = '(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6},? )?';
@@ -16,10 +9,23 @@ const DATE = String.raw`\d{4}[-/]\d\d[-/]\d\d|\d{1,2}/\d{1,2}/\d{4}|${WEEKDAY}(?
 const AMOUNT = String.raw`\d{1,20}(?:[.,]\d{1,20}){0,6} ?`;
 const TIME_UNIT = '(?:(?:milli|micro|nano)?sec(?:ond)?s?|min(?:ute)?s?|hours?|hrs?|days?|[nµum]s|[smhd])';
 
-/** Shapes that span several words or hold punctuation. Each has a bounded reach, which keeps the time linear. */
+/**
+ * The variable parts that span several words or hold punctuation, each with its placeholder. To set aside a
+ * new one, add a row. Each has a bounded reach, which keeps the time linear.
+ */
 const SHAPES: [RegExp, string][] = [
+  // Whether an id was taken for a secret depends on chance, so both count as an id.
+  [/\[redacted\]/g, '<id>'],
+  // A key of which the service shows only the ends
+  [/(?<![\w*-])[\w-]{0,24}\*{3,200}\w{0,8}/g, '<id>'],
+  // Whatever is called an id is one, as in `request ID E068:1718` and `"traceId":"abcdef"`.
+  [
+    /(\b(?:[a-z]{1,20}[ _-]?(?:ID|Id)|(?:[a-z]{1,20}[ _-])?id|ID)\\?["']?(?:[:=] ?\\?["']?| ["']))[\w+/=-]+(?:[:.]{1,2}[\w-]+)*/g,
+    '$1<id>',
+  ],
   [/(?<![\w.+:/-])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,6}/g, '<email>'],
   [/(?<![\da-f])[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}/gi, '<id>'],
+  [/(?<![\w:])[\dA-F]{4,8}(?::[\dA-F]{3,8}){2,7}(?![\w:])/g, '<id>'],
   [/\b(?:\d{1,3}\.){3}\d{1,3}(?::\d{1,5})?\b|\blocalhost(?::\d{1,5})?/g, '<address>'],
   [/\[[\da-f]{0,4}(?::[\da-f]{0,4}){2,7}\](?::\d{1,5})?/gi, '<address>'],
   [
@@ -33,7 +39,6 @@ const SHAPES: [RegExp, string][] = [
   [/(?:\.\.\.)?"[\s\S]{0,60}"(?:\.\.\.)?(?= is not valid JSON)/g, '<text>'],
   [/(?<=\/[^\s?]{0,200})\?[\w%[\].-]{1,100}=[^\s"')]*/g, '?<query>'],
   [/(\/(?:tmp|var\/folders)\/)[^\s"']+/g, '$1<id>'],
-  [/(\b(?:[a-z]{1,20}[ _-](?:id|ID)|id|ID|[a-z]{1,20}Id)["']?(?:[:=] ?["']?| ["']))[\w-]+/g, '$1<id>'],
 ];
 
 /** A word or number, with the marks that hold an id or a decimal together. */
@@ -59,40 +64,48 @@ function isCode(token: string, before: string, after: string): boolean {
   return isStatus && (BEFORE_STATUS.test(before) || /^ (?:error|status|response)\b/i.test(after));
 }
 
-/** Whether letters alone look drawn at random, as part of a hex or base-62 id can be. */
-function looksRandom(token: string): boolean {
+/** The text before the name of something that many jobs share, such as a model or a column. */
+const BEFORE_NAME =
+  /\b(?:model|engine|deployment|region|module|package|constraint|column|relation|table|function|property|field)(?:[ _]?name)?\\?["']?[:=]? ?\\?["'`]?$/i;
+const NAME_WORD = /^(?:[A-Z]?[a-z]{2,}|[A-Z]{2,})$/;
+/** As in "gpt-4o", "llama3" and "o1". */
+const VERSION_WORD = /^(?:\d{1,3}[a-z]|[a-z]\d|[a-z]{4,}\d)$/;
+
+/** Masks a token that holds a digit, unless it is a name. In a name of several words, only the numbers are masked. */
+function maskUnlessName(token: string, before: string): string {
+  const parts = token.split(/[-_]+/);
+  const words = parts.filter((part) => NAME_WORD.test(part) && (part.length <= 3 || !looksRandom(part))).length;
+  const isMadeOfWords = parts.every((part) => NAME_WORD.test(part) || VERSION_WORD.test(part) || NUMBER.test(part));
+  const hasRandomPart = parts.some((part) => part.length >= 8 && looksRandom(part));
+  if (hasRandomPart) return '<id>';
+  if (BEFORE_NAME.test(before) && (isMadeOfWords || /["'`]$/.test(before))) return token;
+  const hasVersion = token.includes('-') && parts.slice(1).some((part) => VERSION_WORD.test(part));
+  const isName = isMadeOfWords && (words >= 2 || hasVersion);
+  return isName ? token.replace(/(?<![^-_])[\d.,]+(?![^-_])/g, '<n>') : '<id>';
+}
+
+/** Letters alone can be an id too, as when a hex or base-62 one happens to have no digit. */
+function isIdWithoutDigits(token: string): boolean {
   return token.split(/[-_]/).some((part, index) => {
     if (/^[a-f]{8,}$/.test(part)) return true;
-    if (part.length < 8 || !/[a-z]/.test(part) || !/.[A-Z]/.test(part)) return false;
-    const wordLetters = part.match(/[A-Z]?(?=[a-z]{0,3}[aeiouy])[a-z]{3,}/g)?.join('').length ?? 0;
-    // After a prefix such as "inc_", mixed case is enough. On its own it may be a camelCase name.
-    return index > 0 || wordLetters < part.length / 2;
+    const isMixedCase = part.length >= 8 && /[a-z]/.test(part) && /.[A-Z]/.test(part);
+    // After a prefix such as "cus_", mixed case is enough. On its own it may be a camelCase name.
+    return isMixedCase && (index > 0 || looksRandom(part));
   });
 }
 
 function maskToken(token: string, offset: number, text: string): string {
-  if (!/\d/.test(token)) return token.length >= 8 && looksRandom(token) ? '<id>' : token;
-  if (FIXED_NAME.test(token)) return token;
-  const end = offset + token.length;
-  if (isCode(token, text.slice(Math.max(0, offset - 80), offset), text.slice(end, end + 40))) return token;
-  // A constraint's or column's name may hold a digit, as in "users_address2_key".
-  if (/\b(?:constraint|column|relation) "$/.test(text.slice(Math.max(0, offset - 12), offset))) return token;
-  return NUMBER.test(token) ? '<n>' : '<id>';
+  if (!/\d/.test(token)) return token.length >= 8 && isIdWithoutDigits(token) ? '<id>' : token;
+  const before = text.slice(Math.max(0, offset - 80), offset);
+  const after = text.slice(offset + token.length, offset + token.length + 40);
+  if (FIXED_NAME.test(token) || isCode(token, before, after)) return token;
+  return NUMBER.test(token) ? '<n>' : maskUnlessName(token, before);
 }
 
-const PLACEHOLDER = '<(?:id|n|time|duration|size|address|email|text)>';
-const PLACEHOLDERS = new RegExp(`${PLACEHOLDER}(?:(?:, ?|[-_.:/ ])?${PLACEHOLDER})*`, 'g');
-
-/** Sets aside what varies from job to job, and keeps what went wrong. */
-export function causeOf(type: string, error: string): Cause {
-  const pattern = SHAPES.reduce((text, [shape, placeholder]) => text.replace(shape, placeholder), error)
-    .replace(TOKEN, maskToken)
-    .replace(/\s+/g, ' ');
-  // A hex id is sometimes all digits, a list has any length, and a count may be one. None of that is a cause.
-  const essence = pattern
-    .replaceAll('?<query>', '')
-    .replace(PLACEHOLDERS, '*')
-    .replace(/(\* [a-z]{2,20}?)(?:ies|y|e?s|e)\b/g, '$1');
-  const signature = createHash('sha256').update(`${type}\0${essence}`).digest('hex').slice(0, 20);
-  return { signature, pattern: shorten(pattern, 1000) };
+/** Puts placeholders for what varies from job to job, and keeps what went wrong. */
+export function maskVariableParts(error: string): string {
+  return SHAPES.reduce((text, [shape, placeholder]) => text.replace(shape, placeholder), error).replace(
+    TOKEN,
+    maskToken,
+  );
 }

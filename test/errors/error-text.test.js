@@ -1,7 +1,7 @@
 import { sql } from 'drizzle-orm';
 import { drizzle } from 'drizzle-orm/postgres-js';
 import fc from 'fast-check';
-import { errorText } from '../../dist/model/error-text.js';
+import { errorText } from '../../dist/errors/error-text.js';
 import { serverTest } from '../support/needs.js';
 import { startHost } from '../support/platform.js';
 import { freePort } from '../support/programs.js';

@@ -1,0 +1,43 @@
+import { createHash } from 'node:crypto';
+import { shorten } from '../model/text.js';
+import { CAUSED_BY } from './error-text.js';
+import { maskVariableParts } from './variable-parts.js';
+
+/** What the jobs of one type have in common when they failed the same way. */
+export interface Cause {
+  signature: string;
+  pattern: string;
+}
+
+const PLACEHOLDER = '<(?:id|n|time|duration|size|address|email|text)>';
+const PLACEHOLDERS = new RegExp(`${PLACEHOLDER}(?:(?:, ?|[-_.:/ ])?${PLACEHOLDER})*`, 'g');
+
+/** An AggregateError with no message of its own only says that several addresses were tried. */
+const BARE_AGGREGATE = /^AggregateError(?: \(code \w+\))?$/;
+
+/** Leaves out what differs between errors of one cause even after masking. */
+function essenceOf(links: string[]): string {
+  const essences = links
+    .filter((link) => links.length === 1 || !BARE_AGGREGATE.test(link))
+    .map((link) => {
+      const clauses = link
+        .replaceAll('?<query>', '')
+        // A hex id is sometimes all digits, and a list has any length.
+        .replace(PLACEHOLDERS, '*')
+        // A count may be one: "1 retry", "3 retries".
+        .replace(/(\* [a-z]{2,20}?)(?:ies|y|e?s|e)\b/g, '$1')
+        .split(/[;,:] /);
+      return [...new Set(clauses)].join(', ');
+    });
+  // A fault may be told once for each address or item that met it, and in any order.
+  return [...new Set(essences)].sort().join('\n');
+}
+
+export function causeOf(type: string, error: string): Cause {
+  const masked = maskVariableParts(error).split(CAUSED_BY);
+  const links = [...new Set(masked.map((link) => link.replace(/\s+/g, ' ')))];
+  const signature = createHash('sha256')
+    .update(`${type}\0${essenceOf(links)}`)
+    .digest('hex');
+  return { signature: signature.slice(0, 20), pattern: shorten(links.join(' Caused by: '), 1000) };
+}
