@@ -18,8 +18,8 @@ import { schedule, unschedule } from './queue/schedules.js';
 import { closeStore, createStore } from './queue/store.js';
 import { jobWithPayload } from './read/jobs.js';
 import { countQueuedJobs } from './read/queued-jobs.js';
-import { READER, type ReadableQueue, type Reader } from './read/reader.js';
-import { scopeOf } from './read/scope.js';
+import { READER, type ReadableQueue, Reader } from './read/reader.js';
+import { batchReads, type Scope } from './read/scope.js';
 import { Crew } from './worker/crew.js';
 import { type WorkerOptions, workerOptions } from './worker/options.js';
 import type { Worker } from './worker/worker.js';
@@ -82,7 +82,12 @@ export function createWorkQueue<Payloads extends object = AnyPayloads>(
   const db = new Database(database, prepare);
   const store = createStore(db, settings);
   const crew = new Crew(store);
-  const reader: Reader = { pool: db.reads, settings };
+  const reader = new Reader(db.reads, settings);
+  const scopeOf = (workspaceId: string): Scope => ({
+    pool: batchReads((reads) => reader.run(workspaceId, reads)),
+    settings,
+    workspaceId,
+  });
   let closed: Promise<void> | undefined;
 
   const queue: WorkQueue = {
@@ -108,13 +113,13 @@ export function createWorkQueue<Payloads extends object = AnyPayloads>(
     resume: async (given) => ({ changed: await resume(store, parse('resume', selection, given)) }),
     async count(given) {
       const { workspaceId, filter } = parse('count', SCHEMAS.count, given);
-      return countQueuedJobs(scopeOf(reader, workspaceId), filter);
+      return countQueuedJobs(scopeOf(workspaceId), filter);
     },
     retry: async (given) => ({ jobId: await retry(store, parse('retry', SCHEMAS.retry, given)) }),
     async getJob(given) {
       const { workspaceId, jobId } = parse('getJob', SCHEMAS.getJob, given);
       const id = cleanJobId(jobId);
-      return id === null ? null : jobWithPayload(scopeOf(reader, workspaceId), id);
+      return id === null ? null : jobWithPayload(scopeOf(workspaceId), id);
     },
     close() {
       closed ??= crew.close().then(() => closeStore(store));

@@ -6,6 +6,7 @@ import { bind, type Client, type Query } from './statement.js';
 
 const BACKGROUND_MS = 60_000;
 const CLOSE_SECONDS = 5;
+export const READ_CONNECTIONS: number = 6;
 
 const OWN_OPTIONS = {
   connect_timeout: 5,
@@ -48,7 +49,7 @@ export class Database implements Gate {
       isSingle ? client : this.#own(postgres({ ...client.options, ...OWN_OPTIONS, max, min: 0 } as never));
 
     this.writes = new Pool(client, this);
-    this.reads = new Pool(isOwn ? beside(4) : client, this, LIMITS.readMs);
+    this.reads = new Pool(beside(READ_CONNECTIONS), this, LIMITS.readMs);
     const [claims, upkeep, leases] = [beside(4), beside(2), beside(1)];
     this.#forWorkers = isSingle ? [] : [claims, upkeep, leases];
     this.claims = new Pool(claims, this, BACKGROUND_MS);
@@ -62,12 +63,12 @@ export class Database implements Gate {
     return client;
   }
 
-  #checkOpen(): void {
+  checkOpen(): void {
     if (this.#isClosed) throw new Error('The work queue is closed.');
   }
 
   admit(client: Client): Promise<void> | undefined {
-    this.#checkOpen();
+    this.checkOpen();
     if (this.#isChecked) return undefined;
     return checkVersion(client).then(() => {
       this.#isChecked = true;
@@ -87,7 +88,7 @@ export class Database implements Gate {
   }
 
   async transaction<Result>(work: (tx: postgres.TransactionSql) => Promise<Result>): Promise<Result> {
-    this.#checkOpen();
+    this.checkOpen();
     return (await this.client.begin('isolation level read committed', work)) as Result;
   }
 

@@ -44,6 +44,10 @@ export function matches(filter: AnyFilter): SQL {
   return conditions.length === 0 ? sql`true` : sql`(${sql.join(conditions, sql` AND `)}) IS TRUE`;
 }
 
+export function isSearch(filter: AnyFilter): boolean {
+  return filter.search !== undefined;
+}
+
 export function hasOnly<Filter extends object>(filter: Filter, ...keys: (keyof Filter)[]): boolean {
   return Object.keys(filter).every((key) => keys.includes(key as keyof Filter));
 }

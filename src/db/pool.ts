@@ -26,8 +26,11 @@ function plannerSettings(timeoutMs?: number): Statement {
 /** Lets the server's own timeout, whose outcome is certain, come first. */
 const SILENCE_MARGIN_MS = 500;
 
+export class TimeLimitError extends Error {}
+
 export interface Gate {
   prepare: boolean;
+  checkOpen(): void;
   /** Throws, or returns a promise that rejects, when the queue is closed or its tables do not fit. */
   admit(client: Client): Promise<void> | undefined;
 }
@@ -57,28 +60,34 @@ export class Pool {
   }
 
   /** The same, giving the rows of each. */
-  runEach(queries: readonly Query[]): Promise<unknown[][]> {
-    return new Promise((resolve, reject) => {
-      let batch: Promise<unknown[]> | undefined;
-      let isLate = false;
-      const timer =
-        this.#timeoutMs &&
-        setTimeout(() => {
-          isLate = true;
-          reject(new Error(`The database did not answer within the limit of ${this.#timeoutMs} ms.`));
-          (batch as unknown as postgres.PendingQuery<[]> | undefined)?.cancel().catch(() => {});
-        }, this.#timeoutMs + SILENCE_MARGIN_MS);
+  async runEach(queries: readonly Query[]): Promise<unknown[][]> {
+    const timeoutMs = this.#timeoutMs;
+    return timeoutMs ? this.#runWithin(timeoutMs, queries) : this.#send(this.#client, queries);
+  }
 
-      const send = async (): Promise<unknown[][]> => {
-        const admission = this.#gate.admit(this.#client);
-        if (admission) await admission;
-        if (isLate) return [];
-        batch = this.#client.batch(
-          [this.#settings, ...queries].map((query) => bind(this.#client, query, this.#gate.prepare)),
-        );
-        return (await batch).slice(1) as unknown[][];
-      };
-      send()
+  async #send(client: Client, queries: readonly Query[]): Promise<unknown[][]> {
+    const admission = this.#gate.admit(client);
+    if (admission) await admission;
+    const batch = [this.#settings, ...queries].map((query) => bind(client, query, this.#gate.prepare));
+    return (await client.batch(batch)).slice(1) as unknown[][];
+  }
+
+  /** A cancel hits whatever its connection is running, so queries that may be cancelled get one to themselves. */
+  #runWithin(timeoutMs: number, queries: readonly Query[]): Promise<unknown[][]> {
+    this.#gate.checkOpen();
+    return new Promise((resolve, reject) => {
+      const reserving = this.#client.reserve();
+      let connection: postgres.ReservedSql | undefined;
+      const timer = setTimeout(() => {
+        reject(new TimeLimitError(`The database did not answer within the limit of ${timeoutMs} ms.`));
+        (connection ?? reserving).cancel();
+      }, timeoutMs + SILENCE_MARGIN_MS);
+
+      reserving
+        .then((reserved) => {
+          connection = reserved;
+          return this.#send(reserved, queries).finally(() => reserved.release());
+        })
         .then(resolve, reject)
         .finally(() => clearTimeout(timer));
     });

@@ -14,7 +14,7 @@ const STACK_FRAME =
   /(?:\r?\n|\\{1,2}n)[ \t]{1,40}at (?:(?!\\n).){1,500}?(?::\d+:\d+\)?|<anonymous>\)|\((?:index \d+|native)\))/g;
 
 /** Some clients put a whole web page, or the whole exchange as JSON, into their message. */
-const WHOLE_REPLY = /(?:<!doctype html|<html)[^]*|: \{"response":\{[^]*/i;
+const WHOLE_REPLY = /(?:<!doctype html|<html).*|: \{"response":\{.*/is;
 
 function withoutWholeReply(message: string): string {
   return message.replace(WHOLE_REPLY, (reply) => {

@@ -1,4 +1,5 @@
 import { object } from '../model/input.js';
+import { ROW_WEIGHTS } from '../model/limits.js';
 import type { FailureGroup, Hit } from '../read/failure-groups.js';
 import { parseArguments } from './errors.js';
 import { always } from './fields.js';
@@ -45,7 +46,7 @@ export function addFailureGroupType({ builder, host, visitOf, loadersOf, time }:
         args: { first: t.arg.int({ required: true, defaultValue: 10, description: 'How many, up to 500.' }) },
         resolve: (group, args, context) => {
           const first = Math.min(parseArguments('incidents', incidentsArguments, args).first, group.incidentCount);
-          visitOf(context).spend(first);
+          visitOf(context).spend(first * ROW_WEIGHTS.incident);
           return existingIncidents(loadersOf(group, context), group.signature, first);
         },
       }),

@@ -1,4 +1,4 @@
-import { integer, object } from '../model/input.js';
+import { integer, object, type Schema } from '../model/input.js';
 import type { JobState } from '../model/job.js';
 import { LIMITS } from '../model/limits.js';
 import { priorityOf } from '../model/priority.js';
@@ -16,7 +16,8 @@ export const TYPE_NAMES: Record<JobState, string> = {
   cancelled: 'FinishedJob',
 };
 
-const lastErrorArguments = object({ maxLength: integer(0, LIMITS.errorLength) });
+export const errorLength: Schema<number> = integer(0, LIMITS.errorLength);
+const lastErrorArguments = object({ maxLength: errorLength });
 
 export function addJobInterface({ builder, host, loadersOf, time, priority }: Kit): JobRefs['any'] {
   return builder.interfaceRef<ListedJob>('QueueJob').implement({

@@ -41,10 +41,11 @@ export function addJobTypes(kit: Kit, neighbours: JobNeighbours): JobRefs {
       interfaces: [any],
       brandLoadedObjects: true,
       id: { description: ID_DESCRIPTION, resolve: (job) => nodeKey(job.workspaceId, job.jobId) },
-      loadOne: async (key: string, context: object) => {
+      loadWithoutCache: async (key: string, context: object) => {
         const wanted = parseNodeKey(key);
         if (!wanted || cleanJobId(wanted.id) !== wanted.id || !(await visitOf(context).mayRead(wanted.workspaceId)))
           return null;
+        visitOf(context).spend(1);
         const job = await loadersOf(wanted, context).jobs().load(wanted.id);
         return job && TYPE_NAMES[job.state] === name ? job : null;
       },

@@ -1,7 +1,7 @@
 import type { InputFieldBuilder, InputFieldMap } from '@pothos/core';
 import { deadJobFilter, processingJobFilter, queuedJobFilter } from '../model/filters.js';
 import { object, type Schema } from '../model/input.js';
-import { LIMITS } from '../model/limits.js';
+import { LIMITS, ROW_WEIGHTS } from '../model/limits.js';
 import { countDeadJobs, deadJobsIn } from '../read/dead-jobs.js';
 import type { ListedJob } from '../read/listed-job.js';
 import { countProcessingJobs, processingJobsIn } from '../read/processing-jobs.js';
@@ -29,10 +29,12 @@ interface ListDefinition<Filter> {
   count: (scope: Scope, filter: Filter) => Promise<number>;
 }
 
-/** An id weighs much less than a row. */
-const IDS_PER_ROW = 10;
+function weightOf(filter: object): number {
+  if ('search' in filter) return ROW_WEIGHTS.search;
+  return Object.keys(filter).length > 0 ? ROW_WEIGHTS.filter : 0;
+}
 
-function addList<Filter>(
+function addList<Filter extends object>(
   kit: Kit,
   workQueue: Ref<{ workspaceId: string }>,
   list: ListDefinition<Filter>,
@@ -63,6 +65,7 @@ function addList<Filter>(
       resolve: (parent, args, context) => {
         const { filter, ...page } = parseArguments(field, schema, args);
         const { scope, workspaceId } = loadersOf(parent, context);
+        visitOf(context).spend(weightOf(filter));
         const read = (window: Window): Promise<ListedJob[]> => list.read(scope, filter, window);
         return new Page(
           visitOf(context),
@@ -152,7 +155,7 @@ export function addListFields(kit: Kit, workQueue: Ref<{ workspaceId: string }>,
         'Every matching job id, beyond this page too, for Select All. An error, never a shorter list, past 100,000.',
       ),
       resolve: async ({ list }, _, context) => {
-        kit.visitOf(context).spend(LIMITS.selectedIds / IDS_PER_ROW);
+        kit.visitOf(context).spend(ROW_WEIGHTS.allJobIds);
         const ids = await queuedJobIds(list.scope, list.filter, LIMITS.selectedIds);
         if (ids) return ids;
         throw clientError(

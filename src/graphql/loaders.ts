@@ -14,7 +14,7 @@ import {
 import { health } from '../read/health.js';
 import { jobsByIds } from '../read/jobs.js';
 import type { ListedJob } from '../read/listed-job.js';
-import { type Scope, scopeOf } from '../read/scope.js';
+import type { Scope } from '../read/scope.js';
 import { type Overview, overview } from '../read/summaries.js';
 import type { Window } from '../read/window.js';
 import { agents, liveWorkers, workload } from '../read/workers.js';
@@ -69,9 +69,10 @@ export class WorkspaceLoaders {
   );
   readonly #deadJobsByWindow = lazyByKey<DataLoader<string, ListedJob[]>>();
 
-  constructor(host: Host, context: object, workspaceId: string) {
+  constructor(host: Host, context: object, scope: Scope) {
+    const { workspaceId } = scope;
     this.workspaceId = workspaceId;
-    this.scope = scopeOf(host.reader, workspaceId);
+    this.scope = scope;
     this.incidents = byKey(
       (ids) => loadIncidents(host, context, workspaceId, ids),
       (incident) => String(host.incident.idOf(incident)),

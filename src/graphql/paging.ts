@@ -100,6 +100,7 @@ export class Page<List extends JobList = JobList> {
     if (this.#wasListed) this.#visit.spend(this.#size);
     this.#wasListed = true;
     const jobs = await this.#jobs();
+    await this.#visit.yieldBefore(jobs.length);
     // If other pages used up the request's rows meanwhile, going deeper would only multiply errors.
     this.#visit.spend(0);
     return jobs;

@@ -8,9 +8,9 @@ import type { Reader } from '../read/reader.js';
 import { addTypes } from './add-work-queue.js';
 import { parseArguments } from './errors.js';
 import { always, maybe } from './fields.js';
-import type { Awaitable, Builder, Host } from './host.js';
+import type { Awaitable, Builder, Host, Viewer } from './host.js';
 import { ID_DESCRIPTION, nodeKey, parseNodeKey } from './node-id.js';
-import { Visit } from './visit.js';
+import { type OnList, Visit } from './visit.js';
 
 export interface Incident {
   /** The id that was given to `enqueue`. */
@@ -22,6 +22,9 @@ export interface Incident {
 export type LoadIncidents = (workspaceId: string, ids: string[]) => Awaitable<readonly Incident[]>;
 
 type Row = Incident & { workspaceId: string };
+
+/** Far past the longest that two names can make. */
+const LONGEST_ID = 5000;
 
 const nodesArguments = object({ ids: list(v.string(), LIMITS.idsPerLookup) });
 
@@ -48,6 +51,7 @@ function addNodeFields(builder: Builder): void {
   const node = builder.nodeInterfaceRef();
 
   function decode(id: string, { schema }: GraphQLResolveInfo): { typename: string; id: string } | null {
+    if (id.length > LONGEST_ID) return null;
     try {
       const decoded = decodeGlobalID(id);
       const isNode = schema
@@ -83,12 +87,18 @@ function addNodeFields(builder: Builder): void {
   });
 }
 
+/** What the standalone schema is executed with. */
+export interface StandaloneContext {
+  visit: Visit;
+}
+
+export interface StandaloneSchema {
+  schema: GraphQLSchema;
+  createContext(viewer: Awaitable<Viewer | null | undefined>, onList: OnList): StandaloneContext;
+}
+
 /** The schema for a host that has none of its own. It is `addWorkQueue` on a builder with a plain Incident. */
-export function createStandaloneSchema(
-  reader: Reader,
-  viewer: Host['viewer'],
-  loadIncidents: LoadIncidents,
-): GraphQLSchema {
+export function createStandaloneSchema(reader: Reader, loadIncidents: LoadIncidents): StandaloneSchema {
   const builder = createBuilder();
   const type = builder.objectRef<Row>('Incident');
   const incident = {
@@ -103,19 +113,16 @@ export function createStandaloneSchema(
     idOf: (row: Row): string => row.id,
     workspaceOf: (row: Row): string => row.workspaceId,
   };
-  const host: Host = { reader, viewer, incident: incident as never };
+  const host: Host = { reader, viewer: () => null, incident: incident as never };
   // On the context itself: from a WeakMap, every loaded row would outlive the young generation.
-  const visitOf = (context: { visit?: Visit }): Visit => {
-    context.visit ??= new Visit(host, context);
-    return context.visit;
-  };
+  const visitOf = (context: object): Visit => (context as StandaloneContext).visit;
   addTypes(builder, host, visitOf);
 
   builder.node(type, {
     description:
       "An incident of the platform. Inside a host's schema it is the host's own type, which gains `deadJobs`.",
     id: { resolve: (row) => nodeKey(row.workspaceId, row.id) },
-    loadOne: async (key: string, context: object) => {
+    loadWithoutCache: async (key: string, context: object) => {
       const wanted = parseNodeKey(key);
       const visit = visitOf(context);
       if (!wanted || !(await visit.mayRead(wanted.workspaceId))) return null;
@@ -129,5 +136,9 @@ export function createStandaloneSchema(
   });
   addNodeFields(builder);
   // The order of an enum's values is part of its meaning.
-  return builder.toSchema({ sortSchema: false });
+  const schema = builder.toSchema({ sortSchema: false });
+  return {
+    schema,
+    createContext: (viewer, onList) => ({ visit: new Visit({ ...host, viewer: () => viewer }, {}, onList) }),
+  };
 }

@@ -26,7 +26,7 @@ export function addWorkQueueType(kit: Kit, neighbours: JobNeighbours, jobs: JobR
     description: 'What runs in the background for one workspace, and what was given up on.',
     brandLoadedObjects: true,
     id: { description: ID_DESCRIPTION, resolve: ({ workspaceId }) => workspaceId },
-    loadOne: async (workspaceId: string, context: object) =>
+    loadWithoutCache: async (workspaceId: string, context: object) =>
       (await visitOf(context).mayRead(workspaceId)) ? visitOf(context).within(workspaceId) : null,
     fields: (t) => ({
       workspaceId: t.exposeString('workspaceId', always("The platform's own id of the workspace.")),
@@ -38,7 +38,8 @@ export function addWorkQueueType(kit: Kit, neighbours: JobNeighbours, jobs: JobR
       summaries: t.field({
         type: [summary],
         ...always('One row per type with outstanding or dead work, ordered by type. Exact, never cached or estimated.'),
-        resolve: async (loaders) => (await loaders.overview()).summaries,
+        resolve: async (loaders, _, context) =>
+          visitOf(context).checkList('summaries', (await loaders.overview()).summaries),
       }),
       totals: t.field({
         type: totals,
@@ -78,7 +79,7 @@ export function addWorkQueueType(kit: Kit, neighbours: JobNeighbours, jobs: JobR
       workers: t.field({
         type: [neighbours.worker],
         ...always("Live workers that can take this workspace's jobs, ordered by agent."),
-        resolve: (loaders) => loaders.workers(),
+        resolve: async (loaders, _, context) => visitOf(context).checkList('workers', await loaders.workers()),
       }),
       agents: t.stringList({
         ...always('The agents of those workers and of queued jobs, offline ones included, in order.'),

@@ -16,11 +16,32 @@ export const LIMITS = {
   idsPerLookup: 500,
   selectedIds: 100_000,
   readMs: 10_000,
-  rowsPerRequest: 50_000,
+  /** A row can hold 16 kB of text, so this many can take 80 MB. */
+  rowsPerRequest: 5_000,
+  waitMs: 10_000,
+  waitingPerWorkspace: 1_000,
+  waitingInAll: 5_000,
   requestBytes: 1_000_000,
+  requestValues: 10_000,
+  bodyMs: 10_000,
+  replyBytes: 10_000_000,
   queryTokens: 15_000,
+  queryNameLength: 255,
+  queryDefinitions: 100,
   queryDepth: 20,
   queryFields: 2_000,
   queryAliases: 200,
-  queryCost: 200_000,
+  queryRepetition: 10_000,
+  queryCost: 100_000,
+} as const;
+
+/** What a read counts for against `rowsPerRequest`, where that is not simply its rows. */
+export const ROW_WEIGHTS = {
+  /** It may read every job of the workspace. */
+  search: 500,
+  /** Any other filter. It may pass over many jobs for each that it finds. */
+  filter: 50,
+  allJobIds: 2_000,
+  /** An incident of a failure group is only an id until the host loads it. */
+  incident: 0.1,
 } as const;

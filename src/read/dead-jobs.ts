@@ -1,6 +1,6 @@
 import { type SQL, sql } from 'drizzle-orm';
 import { counts } from '../db/counts.js';
-import { hasOnly, matches } from '../db/filters.js';
+import { hasOnly, isSearch, matches } from '../db/filters.js';
 import { INDEXED } from '../db/indexed.js';
 import { array } from '../db/statement.js';
 import type { DeadJobFilter } from '../model/filters.js';
@@ -46,11 +46,14 @@ export function deadJobsIn({ pool, workspaceId }: Scope, filter: DeadJobFilter, 
   const lanes = lanesOf(filter);
   const { head, order } = newestFirst(window);
   const heads = (columns: SQL): SQL => inEachLane(workspaceId, lanes, columns, sql`${matches(filter)} AND ${head}`);
-  if (lanes.keys.length === 1) return pool.run(sql`SELECT job.* FROM ${heads(LISTED_COLUMNS)}`);
-  return pool.run(sql`
+  if (lanes.keys.length === 1) return pool.run(sql`SELECT job.* FROM ${heads(LISTED_COLUMNS)}`, isSearch(filter));
+  return pool.run(
+    sql`
     SELECT ${LISTED_COLUMNS} FROM workqueue.jobs
     WHERE id = ANY(ARRAY(SELECT id FROM ${heads(sql`id, finished_at`)} ORDER BY ${order} LIMIT ${window.limit}))
-    ORDER BY ${order}`);
+    ORDER BY ${order}`,
+    isSearch(filter),
+  );
 }
 
 export function countDeadJobs(scope: Scope, filter: DeadJobFilter): Promise<number> {
@@ -71,7 +74,7 @@ export function countDeadJobs(scope: Scope, filter: DeadJobFilter): Promise<numb
     );
   }
   const counted = inEachLane(workspaceId, lanesOf(filter), sql`count(*)`, matches(filter));
-  return readCount(scope, sql`SELECT sum(job.count)::int AS count FROM ${counted}`);
+  return readCount(scope, sql`SELECT sum(job.count)::int AS count FROM ${counted}`, isSearch(filter));
 }
 
 /** The same window of each incident's dead jobs, in one statement. */

@@ -1,5 +1,6 @@
 import { type SQL, sql } from 'drizzle-orm';
 import { backlogOf, countQueued, queuedJobs } from '../db/backlog.js';
+import { isSearch } from '../db/filters.js';
 import { array } from '../db/statement.js';
 import type { QueuedJobFilter } from '../model/filters.js';
 import { RANKS } from '../model/priority.js';
@@ -22,7 +23,8 @@ export function queuedJobsIn(
   const { bounds, order } = walk(sql`run_at`, !isBackwards, window, inOwnTier);
   const { lanes, inLane } = backlogOf(workspaceId, filter);
 
-  return pool.run(sql`
+  return pool.run(
+    sql`
     WITH lanes AS MATERIALIZED (${lanes})
     SELECT ${LISTED_COLUMNS} FROM workqueue.jobs WHERE id = ANY(ARRAY(
       SELECT merged.id FROM unnest(${array(isBackwards ? tiers.toReversed() : tiers, 'int')}) AS tier (priority),
@@ -33,11 +35,13 @@ export function queuedJobsIn(
       ) merged
       LIMIT ${limit}
     ))
-    ORDER BY priority ${isBackwards ? sql`ASC` : sql`DESC`}, ${order}`);
+    ORDER BY priority ${isBackwards ? sql`ASC` : sql`DESC`}, ${order}`,
+    isSearch(filter),
+  );
 }
 
 export function countQueuedJobs(scope: Scope, filter: QueuedJobFilter): Promise<number> {
-  return readCount(scope, countQueued(scope.workspaceId, filter));
+  return readCount(scope, countQueued(scope.workspaceId, filter), isSearch(filter));
 }
 
 /** Every matching id in the list's order, or null when there are more than `limit`. */
@@ -46,8 +50,11 @@ export async function queuedJobIds(
   filter: QueuedJobFilter,
   limit: number,
 ): Promise<string[] | null> {
-  const [row] = await pool.run<{ ids: string[] | null }>(sql`
+  const [row] = await pool.run<{ ids: string[] | null }>(
+    sql`
     SELECT CASE WHEN count(*) <= ${limit} THEN coalesce(json_agg(id::text ORDER BY priority DESC, run_at, id), '[]') END AS ids
-    FROM (SELECT * FROM ${queuedJobs(workspaceId, filter)} LIMIT ${limit + 1}) matching`);
+    FROM (SELECT * FROM ${queuedJobs(workspaceId, filter)} LIMIT ${limit + 1}) matching`,
+    true,
+  );
   return row?.ids ?? null;
 }

@@ -1,15 +1,13 @@
-import { GraphQLError, type ValidationRule } from 'graphql';
-import { createYoga, type Plugin, type YogaInitialContext, type YogaServerInstance } from 'graphql-yoga';
+import { createYoga, type Plugin, type YogaServerInstance } from 'graphql-yoga';
 import * as v from 'valibot';
-import type { Log } from '../errors/log.js';
 import type { Awaitable, Viewer } from '../graphql/host.js';
 import { createStandaloneSchema, type LoadIncidents } from '../graphql/standalone-schema.js';
 import { boolean, callback, list, object, parse } from '../model/input.js';
 import { type ReadableQueue, readableQueue } from '../read/reader.js';
-import { bodyLimit } from './body-limit.js';
-import { compiledExecution } from './execution.js';
+import { Admission } from './admission.js';
+import { Executor } from './execution.js';
 import { GRAPHIQL } from './graphiql.js';
-import { shapeLimits } from './query-limits.js';
+import { maskError } from './request-errors.js';
 
 export interface WorkQueueHandlerOptions {
   queue: ReadableQueue;
@@ -42,36 +40,17 @@ const handlerOptions = object({
   graphiql: v.optional(boolean, false),
 });
 
-/** Replies hold one workspace's data, and are current only when read. */
-const noStore: Plugin = {
-  onResponse: ({ response }) => response.headers.set('cache-control', 'no-store'),
+/** Replies hold one workspace's data, are current only when read, and may be read only by the origin that asked. */
+const replyHeaders: Plugin = {
+  onResponse({ response: { headers } }) {
+    headers.set('cache-control', 'no-store');
+    headers.set('x-content-type-options', 'nosniff');
+    headers.set('vary', 'Origin, Access-Control-Request-Headers');
+  },
 };
 
-const queriesOnly: ValidationRule = (context) => ({
-  OperationDefinition(node) {
-    if (node.operation === 'query') return;
-    context.reportError(
-      new GraphQLError(`The work queue has queries only, and no ${node.operation}s.`, { nodes: node }),
-    );
-  },
-});
-
-/** Lets through the errors that were raised for the client, and replaces and logs the rest. */
-function masking(log: Log): (error: unknown) => Error {
-  return (error) => {
-    let cause = error;
-    while (cause instanceof GraphQLError && cause.originalError) cause = cause.originalError;
-    // One with a path and no code is about a value that the schema could not carry, which is our fault or the host's.
-    if (cause instanceof GraphQLError && (!cause.path || cause.extensions?.code)) return error as GraphQLError;
-    log.error('a GraphQL request failed', cause);
-    const { nodes, path } = error instanceof GraphQLError ? error : ({} as Partial<GraphQLError>);
-    return new GraphQLError('Unexpected error.', {
-      nodes,
-      path,
-      extensions: { code: 'INTERNAL_SERVER_ERROR', unexpected: true },
-    });
-  };
-}
+/** Yoga's health check cannot be turned off, and says 200 whatever the database's state. No address ends like this. */
+const NO_ADDRESS = '\n';
 
 /** A Yoga instance: a Node request listener that also has `.fetch`. */
 export function createWorkQueueHandler(options: WorkQueueHandlerOptions): YogaServerInstance<object, object> {
@@ -83,22 +62,31 @@ export function createWorkQueueHandler(options: WorkQueueHandlerOptions): YogaSe
     allowedOrigins,
     graphiql,
   } = parse('createWorkQueueHandler', handlerOptions, options);
+  const { log } = reader.settings;
+  const standalone = createStandaloneSchema(reader, loadIncidents);
+  const admission = new Admission(viewer);
+  const executor = new Executor(standalone, log);
+  const execution: Plugin = {
+    onParams: ({ setParamsHandler }) =>
+      setParamsHandler(({ params, request }) => executor.answer(params, admission.senderOf(request))),
+  };
+
   return createYoga<object, object>({
-    schema: createStandaloneSchema(reader, (context) => viewer((context as YogaInitialContext).request), loadIncidents),
+    schema: standalone.schema,
     graphqlEndpoint: path,
-    cors: allowedOrigins.length > 0 && { origin: allowedOrigins, credentials: true, methods: ['GET', 'POST'] },
+    healthCheckEndpoint: NO_ADDRESS,
+    // Given the list itself, Yoga would answer an unlisted origin with "null", which a sandboxed frame has.
+    cors: ({ headers }) => {
+      const origin = headers.get('origin') ?? '';
+      return allowedOrigins.includes(origin) && { origin, credentials: true, methods: ['GET', 'POST'] };
+    },
     ...(graphiql ? GRAPHIQL : { graphiql: false }),
     landingPage: false,
     multipart: false,
     maxRequestBodySize: false,
+    parserAndValidationCache: false,
     logging: false,
-    maskedErrors: { maskError: masking(reader.settings.log) },
-    plugins: [
-      bodyLimit,
-      shapeLimits,
-      { onValidate: ({ addValidationRule }) => addValidationRule(queriesOnly) },
-      compiledExecution(),
-      noStore,
-    ],
+    maskedErrors: { maskError: (error) => maskError(error, log) },
+    plugins: [admission.plugin, execution, replyHeaders],
   });
 }

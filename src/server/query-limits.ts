@@ -2,127 +2,125 @@ import {
   type DocumentNode,
   type FieldNode,
   type FragmentDefinitionNode,
-  GraphQLError,
   Kind,
-  type OperationDefinitionNode,
+  Lexer,
   parse,
+  print,
   type SelectionSetNode,
-  type Source,
-  valueFromASTUntyped,
+  Source,
+  TokenKind,
 } from 'graphql';
-import type { Plugin } from 'graphql-yoga';
-import { DEFAULT_PAGE_SIZE } from '../graphql/paging.js';
 import { LIMITS } from '../model/limits.js';
+import { refuseQuery } from './request-errors.js';
 
-type Variables = Record<string, unknown>;
+// These limits come before validation, whose time grows with the square of a query's size.
 
-/** How many rows a field stands for when no argument says. The lists without a size are taken at a usual one. */
-const ROWS = new Map(
-  Object.entries({
-    deadJobs: DEFAULT_PAGE_SIZE,
-    queuedJobs: DEFAULT_PAGE_SIZE,
-    processingJobs: DEFAULT_PAGE_SIZE,
-    failureGroups: 20,
-    incidents: 10,
-    summaries: 10,
-    workers: 10,
-    activity: 60,
-  }),
-);
-/** Fields of a connection that are resolved once, however large its page. */
-const ONCE_PER_PAGE = ['totalCount', 'pageInfo', 'allJobIds'];
+const OPENING: string[] = [TokenKind.BRACE_L, TokenKind.BRACKET_L];
+const CLOSING: string[] = [TokenKind.BRACE_R, TokenKind.BRACKET_R];
 
-/** Refuses a request as a whole, before any of it runs. */
-export function requestError(message: string): GraphQLError {
-  return new GraphQLError(message, { extensions: { code: 'BAD_USER_INPUT', http: { spec: true, status: 400 } } });
+/** For each error, graphql-js looks for its line from the start of the query. In a long one that takes too long. */
+const LOCATED = { length: 10_000, lines: 300 };
+
+/** Gives the number of lines. It comes before parsing, because the parser recurses once for each level of nesting. */
+function checkTokens(source: Source): number {
+  const lexer = new Lexer(source);
+  let tokens = 0;
+  let depth = 0;
+  for (let token = lexer.advance(); token.kind !== TokenKind.EOF; token = lexer.advance()) {
+    if (OPENING.includes(token.kind)) depth += 1;
+    if (CLOSING.includes(token.kind)) depth -= 1;
+    if (++tokens > LIMITS.queryTokens) refuseQuery('token', LIMITS.queryTokens);
+    // Selections are measured exactly below. This leaves room for the values of their arguments.
+    if (depth > 2 * LIMITS.queryDepth) refuseQuery('depth', LIMITS.queryDepth);
+    if (token.kind === TokenKind.NAME && token.value.length > LIMITS.queryNameLength) {
+      refuseQuery('name length', LIMITS.queryNameLength);
+    }
+  }
+  return lexer.line;
 }
 
-function refuse(what: string, limit: number): never {
-  throw requestError(`The query exceeds the ${what} limit of ${limit}.`);
+export function fragmentsOf(document: DocumentNode): Map<string, FragmentDefinitionNode> {
+  const fragments = document.definitions.filter((each) => each.kind === Kind.FRAGMENT_DEFINITION);
+  return new Map(fragments.map((fragment) => [fragment.name.value, fragment]));
 }
 
-function rowsOf(field: FieldNode, variables: Variables): number {
-  const sizes = (field.arguments ?? [])
-    .filter(({ name }) => ['first', 'last', 'ids', 'jobIds'].includes(name.value))
-    .map(({ value }) => valueFromASTUntyped(value, variables))
-    .filter((value) => value !== null && value !== undefined)
-    .map((value) => (Array.isArray(value) ? value.length : typeof value === 'number' ? value : 1));
-  // A size past its own limit is left for its field to refuse, which names the argument.
-  const size = sizes.length > 0 ? Math.max(1, ...sizes) : (ROWS.get(field.name.value) ?? 1);
-  return size > LIMITS.pageSize ? 1 : size;
+/** The selections that ask for one place in the reply. Validation compares each pair of them. */
+interface Place {
+  fields: FieldNode[];
+  children: Map<string, Place>;
+}
+
+const newPlace = (): Place => ({ fields: [], children: new Map() });
+
+function argumentsLength(field: FieldNode): number {
+  return (field.arguments ?? []).reduce((length, argument) => length + print(argument).length, 0);
+}
+
+/** One for each pair of fields in the same place, and one more for each character of that pair's arguments. */
+function repetitionIn({ fields, children }: Place): number {
+  const others = fields.length - 1;
+  const here = others > 0 ? fields.reduce((sum, field) => sum + others * (0.5 + argumentsLength(field)), 0) : 0;
+  return [...children.values()].reduce((sum, child) => sum + repetitionIn(child), here);
 }
 
 /**
  * Walks the selections with fragments spread out, and stops at the first limit that is passed, so it
- * takes bounded time even on fragments that are circular or double at each level. Gives the cost:
- * how many values the reply can hold.
+ * takes bounded time even on fragments that are circular or double at each level.
  */
-function measure(document: DocumentNode, roots: SelectionSetNode[], variables: Variables): number {
-  const fragments = new Map<string, FragmentDefinitionNode>();
-  for (const each of document.definitions) {
-    if (each.kind === Kind.FRAGMENT_DEFINITION) fragments.set(each.name.value, each);
-  }
+function checkSelections(roots: SelectionSetNode[], fragments: Map<string, FragmentDefinitionNode>): void {
   const spreading = new Set<FragmentDefinitionNode>();
   let selections = 0;
   let aliases = 0;
 
-  function walk({ selections: nodes }: SelectionSetNode, depth: number, parents: number, rows: number): number {
-    let cost = 0;
+  function checkField(field: FieldNode, parent: Place, depth: number): void {
+    if (field.alias && ++aliases > LIMITS.queryAliases) refuseQuery('alias', LIMITS.queryAliases);
+    const name = (field.alias ?? field.name).value;
+    const place = parent.children.get(name) ?? newPlace();
+    parent.children.set(name, place);
+    place.fields.push(field);
+    if (field.selectionSet) walk(field.selectionSet, place, depth + 1);
+  }
+
+  function walk({ selections: nodes }: SelectionSetNode, place: Place, depth: number): void {
+    if (depth > LIMITS.queryDepth) refuseQuery('depth', LIMITS.queryDepth);
     for (const node of nodes) {
-      if (++selections > LIMITS.queryFields) refuse('field', LIMITS.queryFields);
+      if (++selections > LIMITS.queryFields) refuseQuery('field', LIMITS.queryFields);
       if (node.kind === Kind.FIELD) {
-        if (depth > LIMITS.queryDepth) refuse('depth', LIMITS.queryDepth);
-        if (node.alias && ++aliases > LIMITS.queryAliases) refuse('alias', LIMITS.queryAliases);
-        const times = ONCE_PER_PAGE.includes(node.name.value) ? parents : parents * rows;
-        cost += times + (node.selectionSet ? walk(node.selectionSet, depth + 1, times, rowsOf(node, variables)) : 0);
+        checkField(node, place, depth);
       } else if (node.kind === Kind.INLINE_FRAGMENT) {
-        cost += walk(node.selectionSet, depth, parents, rows);
+        walk(node.selectionSet, place, depth);
       } else {
         // Validation names a fragment that is unknown or circular.
         const fragment = fragments.get(node.name.value);
         if (!fragment || spreading.has(fragment)) continue;
         spreading.add(fragment);
-        cost += walk(fragment.selectionSet, depth, parents, rows);
+        walk(fragment.selectionSet, place, depth);
         spreading.delete(fragment);
       }
     }
-    return cost;
   }
 
-  return roots.reduce((cost, root) => cost + walk(root, 1, 1, 1), 0);
-}
-
-/** Checks the shape before validation, whose time grows with the square of a query's size. */
-function parseWithinLimits(source: string | Source): DocumentNode {
-  try {
-    const document = parse(source, { maxTokens: LIMITS.queryTokens });
-    const operations = document.definitions.filter((each) => each.kind === Kind.OPERATION_DEFINITION);
-    measure(
-      document,
-      operations.map(({ selectionSet }) => selectionSet),
-      {},
-    );
-    // Fragments that no operation uses are validated too.
-    const fragments = document.definitions.filter((each) => each.kind === Kind.FRAGMENT_DEFINITION);
-    measure(
-      { ...document, definitions: [] },
-      fragments.map(({ selectionSet }) => selectionSet),
-      {},
-    );
-    return document;
-  } catch (error) {
-    // The parser recurses once for each level of nesting.
-    if (error instanceof RangeError) refuse('depth', LIMITS.queryDepth);
-    if (error instanceof GraphQLError && error.message.includes(' tokens. Parsing aborted'))
-      refuse('token', LIMITS.queryTokens);
-    throw error;
+  let repetition = 0;
+  for (const root of roots) {
+    const place = newPlace();
+    walk(root, place, 1);
+    repetition += repetitionIn(place);
   }
+  if (repetition > LIMITS.queryRepetition) refuseQuery('repetition', LIMITS.queryRepetition);
 }
 
-export function checkCost(document: DocumentNode, operation: OperationDefinitionNode, variables: Variables): void {
-  if (measure(document, [operation.selectionSet], variables) > LIMITS.queryCost) refuse('cost', LIMITS.queryCost);
+export function parseWithinLimits(text: string): DocumentNode {
+  const source = new Source(text);
+  const lines = checkTokens(source);
+  const document = parse(source, { noLocation: text.length > LOCATED.length || lines > LOCATED.lines });
+  if (document.definitions.length > LIMITS.queryDefinitions) {
+    refuseQuery('operation and fragment', LIMITS.queryDefinitions);
+  }
+  const selectionsOf = (kind: Kind): SelectionSetNode[] =>
+    document.definitions.flatMap((each) => (each.kind === kind && 'selectionSet' in each ? each.selectionSet : []));
+  const fragments = fragmentsOf(document);
+  checkSelections(selectionsOf(Kind.OPERATION_DEFINITION), fragments);
+  // Fragments that no operation uses are validated too.
+  checkSelections(selectionsOf(Kind.FRAGMENT_DEFINITION), new Map());
+  return document;
 }
-
-export const shapeLimits: Plugin = {
-  onParse: ({ setParseFn }) => setParseFn(parseWithinLimits),
-};

@@ -1,5 +1,4 @@
 import postgres from 'postgres';
-import { createWorkQueue, createWorkQueueHandler } from '../../dist/index.js';
 import { withDatabase } from '../support/cluster.js';
 import { eventually, inMinutes, times } from '../support/waiting.js';
 import { progress } from './measure.js';
@@ -32,7 +31,8 @@ export async function freshDatabase(server) {
 }
 
 /** A migrated queue with ways to fill and read it, all through the public API. */
-export async function freshQueue(server) {
+export async function freshQueue(server, entry = '../../dist/index.js') {
+  const { createWorkQueue, createWorkQueueHandler } = await import(entry);
   const database = await freshDatabase(server);
   const { url, sql } = database;
   const queue = createWorkQueue({ database: url });
@@ -91,8 +91,8 @@ export async function freshQueue(server) {
 }
 
 /** A tenth is dead. Half of the rest is scheduled over the next month. With many workspaces, half of all is in ours. */
-export async function ordinaryQueue(server, size, workspaces = 1) {
-  const filled = await freshQueue(server);
+export async function ordinaryQueue(server, size, workspaces = 1, entry = undefined) {
+  const filled = await freshQueue(server, entry);
   const job = (index) => ({
     workspaceId: workspaces === 1 || index % 14 < 7 ? WORKSPACE : `tenant-${Math.floor(index / 14) % (workspaces - 1)}`,
     type: TYPES[index % 6],

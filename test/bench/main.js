@@ -7,7 +7,19 @@ import { fromCondaForge, provide } from './provide.js';
 
 // npm run bench -- [suite …]
 
-const SUITES = ['screen', 'throughput', 'enqueue', 'workers', 'memory', 'snapshot', 'scale', 'causes', 'startup'];
+const SUITES = [
+  'screen',
+  'neighbours',
+  'release',
+  'throughput',
+  'enqueue',
+  'workers',
+  'memory',
+  'snapshot',
+  'scale',
+  'causes',
+  'startup',
+];
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : SUITES;
 if (chosen.some((name) => !SUITES.includes(name))) throw new Error(`The suites are ${SUITES.join(', ')}.`);
 

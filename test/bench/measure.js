@@ -68,8 +68,10 @@ process.on('exit', () => {
 });
 
 /** Starts one of `processes/`. `next()` gives its next message. */
-export function startProcess(script, settings) {
-  const child = fork(fileURLToPath(new URL(`processes/${script}`, import.meta.url)), [JSON.stringify(settings)]);
+export function startProcess(script, settings, execArgv = []) {
+  const child = fork(fileURLToPath(new URL(`processes/${script}`, import.meta.url)), [JSON.stringify(settings)], {
+    execArgv,
+  });
   running.add(child);
   const exited = new Promise((resolve) => child.on('exit', resolve)).then(() => running.delete(child));
   return {

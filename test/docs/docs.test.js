@@ -60,9 +60,48 @@ test('every link between the docs leads somewhere', () => {
   expect(links.filter((path) => !existsSync(join(ROOT, path)))).toEqual([]);
 });
 
-test('the docs state every limit', () => {
-  const stated = textOf('docs/limits.md').match(/\d[\d,]*\d/g);
-  expect(Object.entries(LIMITS).filter(([, limit]) => !stated.includes(limit.toLocaleString('en-US')))).toEqual([]);
+/** The start of each limit's row on its page. */
+const LIMIT_ROWS = {
+  nameLength: 'A workspace, type',
+  descriptionLength: 'A description',
+  errorLength: 'A stored error',
+  searchLength: 'A search',
+  payloadBytes: "A payload's JSON",
+  payloadDepth: "A payload's nesting",
+  batchJobs: 'Jobs in one `enqueueMany`',
+  batchLength: 'Payloads and descriptions',
+  attempts: "A job's attempts",
+  concurrency: "A worker's concurrency",
+  filterValues: 'Values in a filter',
+  pageSize: 'A page',
+  idsPerLookup: 'Ids in `jobs`',
+  selectedIds: 'Ids in a bulk action',
+  readMs: 'One read',
+  rowsPerRequest: 'Rows that one request',
+  waitMs: 'The wait for a turn',
+  waitingPerWorkspace: 'Requests of one workspace',
+  waitingInAll: 'Requests of all workspaces',
+  requestBytes: "A request's body",
+  requestValues: 'JSON values',
+  bodyMs: 'The time for a body',
+  replyBytes: 'A reply',
+  queryTokens: 'Tokens',
+  queryNameLength: 'A name or alias',
+  queryDefinitions: 'Operations and fragments',
+  queryDepth: 'Depth',
+  queryFields: 'Fields',
+  queryAliases: 'Aliases',
+  queryRepetition: 'Repetition',
+  queryCost: 'Cost',
+};
+
+test('the docs state every limit in its own row', () => {
+  const rows = textOf('docs/limits.md').split('\n');
+  const stated = Object.keys(LIMITS).map((name) => {
+    const limit = rows.find((row) => row.startsWith(`| ${LIMIT_ROWS[name]}`))?.split('|')[2];
+    return [name, Number.parseInt(limit?.replaceAll(',', ''), 10)];
+  });
+  expect(Object.fromEntries(stated)).toEqual(LIMITS);
 });
 
 serverTest("the README's example runs a job and answers about it", async () => {

@@ -115,3 +115,37 @@ test('two workspaces with the same incident id each see their own, at once or in
   );
   expect(data).toEqual({ home: own(HOME), other: own('other') });
 });
+
+test('a node that is asked for twice is given twice, however often the query is sent', async () => {
+  const host = await startHost();
+  host.addIncident({ id: 'inc-1', title: 'Slow' });
+  await host.runUntilDead([{ incidentId: 'inc-1' }]);
+  const read = await host.read('__typename id deadJobs { nodes { __typename id incident { __typename id } } }');
+  const [job] = read.deadJobs.nodes;
+  const query =
+    'query ($id: ID!) { nodes(ids: [$id, $id]) { __typename id } a: node(id: $id) { __typename id } b: node(id: $id) { __typename id } }';
+
+  for (const { __typename, id } of [read, job, job.incident, read, job, job.incident]) {
+    const node = { __typename, id };
+    expect(await host.request(query, { id })).toEqual({ data: { nodes: [node, node], a: node, b: node } });
+  }
+});
+
+test.each([
+  'query ($n: Int) { workQueue { failureGroups(first: $n) { type } } }',
+  'query ($n: Int) { workQueue { failureGroups { incidents(first: $n) { id } } } }',
+  'query ($n: Int) { workQueue { deadJobs { nodes { ...Failure } } } } fragment Failure on DeadJob { lastError(maxLength: $n) }',
+  'query ($n: Boolean = true) { workQueue { id @include(if: $n) } }',
+  'query ($n: String = "1") { workQueue { jobs(jobIds: [$n]) { id } } }',
+])("null where a value is needed is the client's mistake, and leaving it out is not: %s", async (query) => {
+  const host = await startHost();
+  await host.runUntilDead([{}]);
+
+  for (const _ of times(4, Number)) {
+    expect((await host.request(query, { n: null })).errors).toMatchObject([
+      { message: expect.stringContaining('"$n" must not be null'), extensions: { code: 'BAD_USER_INPUT' } },
+    ]);
+    expect((await host.request(query, {})).errors).toBeUndefined();
+  }
+  expect(host.logs).toEqual([]);
+});

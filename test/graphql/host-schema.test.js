@@ -93,6 +93,10 @@ test.each(Object.keys(HOSTS))('a host with %s gets the same types and answers', 
   expect(reply).toMatchObject({ data: { workQueue: { deadJobs: { nodes: [node] } } } });
   const refetch = `{ node(id: "${reply.data.workQueue.deadJobs.nodes[0].id}") { ... on DeadJob { jobId } } }`;
   expect(await run(refetch)).toEqual({ data: { node: { jobId } } });
+  const { id } = reply.data.workQueue.deadJobs.nodes[0];
+  expect(await run(`{ nodes(ids: ["${id}", "${id}"]) { id } a: node(id: "${id}") { id } }`)).toEqual({
+    data: { nodes: [{ id }, { id }], a: { id } },
+  });
   expect(await run(refetch, { tenant: 'other' })).toEqual({ data: { node: null } });
 });
 
@@ -142,7 +146,7 @@ test("the cycle from dead job to incident to dead jobs is bounded in a host's sc
 
   const { errors } = await buildHost(host.queue).run(`{ workQueue { ${cycle} } }`);
   expect(errors[0]).toMatchObject({
-    message: expect.stringContaining('limit of 50000 rows'),
+    message: expect.stringContaining('limit of 5000 rows'),
     extensions: { code: 'BAD_USER_INPUT' },
   });
   expect(errors.length).toBeLessThanOrEqual(2500);

@@ -123,8 +123,52 @@ test('other origins may read replies only when they are listed', async () => {
 
   expect(await allowed({}, 'https://app.example.com')).toBeNull();
   expect(await allowed(listed, 'https://app.example.com')).toBe('https://app.example.com');
-  expect(await allowed(listed, 'https://elsewhere.example.com')).not.toMatch(/elsewhere|\*/);
+  expect(await allowed(listed, 'https://elsewhere.example.com')).toBeNull();
   expect(() => handlerOn(host, { allowedOrigins: ['*'] })).toThrow('"allowedOrigins[0]" must be an origin');
+});
+
+test.each([0, 1, 2])('with %d allowed origins, no other gets a CORS header, and caches are told', async (count) => {
+  const allowedOrigins = ['https://a.example.com', 'https://b.example.com'].slice(0, count);
+  const handler = handlerOn(await startHost(), { allowedOrigins });
+  const preflight = { 'access-control-request-method': 'POST', 'access-control-request-headers': 'x-csrf' };
+  const unlisted = ['null', '', 'https://c.example.com', 'http://a.example.com', 'https://a.example.com.example.org'];
+
+  for (const origin of [...allowedOrigins, ...unlisted]) {
+    for (const [method, search] of [
+      ['GET', `?query=${QUERY}`],
+      ['GET', '?query={'],
+      ['OPTIONS', ''],
+      ['PUT', ''],
+    ]) {
+      const { headers } = await handler.fetch(`http://localhost/graphql${search}`, {
+        method,
+        headers: { origin, ...preflight },
+      });
+      const cors = Object.fromEntries([...headers].filter(([name]) => /^access-control/i.test(name)));
+      expect(headers.get('vary')).toContain('Origin');
+      if (unlisted.includes(origin)) expect(cors).toEqual({});
+      else expect(headers.get('access-control-allow-origin')).toBe(origin);
+    }
+  }
+});
+
+test('no address answers as a health check', async () => {
+  const origin = await listen((await startHost()).handler);
+  for (const path of ['/health', '/graphql/health', '/any/thing/health', '/other?next=/health', '/%0A']) {
+    expect([path, (await fetch(origin + path)).status]).toEqual([path, 404]);
+  }
+  expect(await (await fetch(`${origin}/graphql?query={__typename}&next=/health`)).text()).toContain('Query');
+});
+
+test("variables that are not JSON are the client's mistake, in an address and in a form", async () => {
+  const host = await startHost();
+  const params = 'query={__typename}&variables={oops';
+  const form = { method: 'POST', headers: { 'content-type': 'application/x-www-form-urlencoded' }, body: params };
+  for (const request of [[`http://localhost/graphql?${params}`], ['http://localhost/graphql', form]]) {
+    const response = await host.handler.fetch(...request);
+    expect([response.status, await response.text()]).toEqual([400, expect.stringContaining('must be JSON')]);
+  }
+  expect(host.logs).toEqual([]);
 });
 
 test('the viewer and the incident loader have no default, and GraphiQL and uploads are off', async () => {

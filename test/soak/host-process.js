@@ -42,7 +42,8 @@ async function read(fields) {
     `http://localhost/graphql?${new URLSearchParams({ query: `{ workQueue { ${fields} } }` })}`,
   );
   const { data, errors = [] } = await response.json();
-  if (errors.some(({ message }) => message !== 'Unexpected error.')) note('unmasked');
+  if (errors.some(({ extensions }) => !['DATABASE_UNAVAILABLE', 'TIMEOUT'].includes(extensions?.code)))
+    note('unmasked');
   return data.workQueue;
 }
 

@@ -165,7 +165,7 @@ for (const fault of ['goDown', 'goSilent']) {
   });
 
   serverTest(
-    `reads fail with a masked error while the database is away, and recover by themselves (${fault})`,
+    `reads fail with a code of their own while the database is away, and recover by themselves (${fault})`,
     async () => {
       const { proxy, cutOff } = await behindProxy();
       const query = '{ workQueue { totals { queued } } }';
@@ -173,9 +173,9 @@ for (const fault of ['goDown', 'goSilent']) {
       proxy[fault]();
       expect(await cutOff.request(query)).toMatchObject({
         data: { workQueue: null },
-        errors: [{ message: 'Unexpected error.' }],
+        errors: [{ extensions: { code: fault === 'goDown' ? 'DATABASE_UNAVAILABLE' : 'TIMEOUT' } }],
       });
-      expect(cutOff.logs).toMatchObject([{ message: 'workqueue: a GraphQL request failed' }]);
+      expect(cutOff.logs).toMatchObject([{ message: 'workqueue: could not read from the database' }]);
       proxy.comeBack();
 
       await eventually(async () =>
@@ -220,7 +220,8 @@ serverTest(
       const replies = await Promise.all(
         times(30, () => crowded.request('{ workQueue { failureGroups { pattern } } }')),
       );
-      expect(replies).toMatchObject(times(30, () => ({ errors: [{ message: 'Unexpected error.' }] })));
+      const code = expect.stringMatching(/^(TIMEOUT|TOO_MANY_REQUESTS)$/);
+      expect(replies).toMatchObject(times(30, () => ({ errors: [{ extensions: { code } }] })));
     });
     running.finish();
     expect(await host.until(jobId, 'completed')).toMatchObject({ attempts: 1 });

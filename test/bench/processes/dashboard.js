@@ -1,10 +1,10 @@
 import { createServer } from 'node:http';
 import postgres from 'postgres';
-import { createWorkQueue, createWorkQueueHandler } from '../../../dist/index.js';
 
 // The handler as a host would run it, with incidents in a table.
 
-const { url, workspaceId } = JSON.parse(process.argv[2]);
+const { url, workspaceId, entry = '../../../dist/index.js' } = JSON.parse(process.argv[2]);
+const { createWorkQueue, createWorkQueueHandler } = await import(entry);
 const sql = postgres(url, { max: 4 });
 const handler = createWorkQueueHandler({
   queue: createWorkQueue({ database: url }),
