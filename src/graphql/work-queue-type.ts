@@ -83,7 +83,7 @@ export function addWorkQueueType(kit: Kit, neighbours: JobNeighbours, jobs: JobR
       }),
       agents: t.stringList({
         ...always('The agents of those workers and of queued jobs, offline ones included, in order.'),
-        resolve: (loaders) => loaders.agents(),
+        resolve: async (loaders, _, context) => visitOf(context).checkList('agents', await loaders.agents()),
       }),
       activity: t.field({
         type: [activity],

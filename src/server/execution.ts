@@ -8,8 +8,8 @@ import { LIMITS } from '../model/limits.js';
 import { type Sender, turnOf } from './admission.js';
 import { Pacer } from './pacer.js';
 import { PreparedQuery } from './prepared-query.js';
-import { type CostInput, checkCost } from './query-cost.js';
-import { checkReplySize } from './reply-limit.js';
+import { type CostInput, checkCost, USUAL_LENGTH } from './query-cost.js';
+import { checkTextsOf, toJsonWithinLimit } from './reply-limit.js';
 import { maskError } from './request-errors.js';
 
 const CACHE_BYTES = 16_000_000;
@@ -25,6 +25,17 @@ const LIGHT_WEIGHT = 150;
 const LIGHT_CHARACTERS = 200_000;
 /** The heaviest request leaves room beside it for ordinary ones of other workspaces. */
 const WEIGHT_AT_ONCE = LIMITS.rowsPerRequest + 1500;
+
+/** Yoga sends what `stringify` gives, with the status 200. */
+type Reply = ExecutionResult & { stringify(): string };
+
+interface Execution {
+  query: PreparedQuery;
+  input: CostInput;
+  params: GraphQLParams;
+  sender: Sender;
+  isLight: boolean;
+}
 
 /** Answers admitted requests in bounded memory, and in a bounded share of the process's time. */
 export class Executor {
@@ -47,7 +58,7 @@ export class Executor {
     this.#log = log;
   }
 
-  async answer(params: GraphQLParams, sender: Sender): Promise<ExecutionResult> {
+  async answer(params: GraphQLParams, sender: Sender): Promise<Reply> {
     const turn = turnOf(sender);
     const text = params.query ?? '';
     const query =
@@ -69,10 +80,10 @@ export class Executor {
       }
     }
 
-    const run = (): Promise<ExecutionResult> => this.#execute(query, input, params, sender);
     const weight = Math.ceil(Math.min(Math.max(rows, values / VALUES_PER_ROW), LIMITS.rowsPerRequest));
-    if (weight <= LIGHT_WEIGHT && !this.#hasLongTexts.has(turn)) return run();
-    return this.#heavyRequests.run(turn, () => this.#memory.run(turn, weight, run));
+    const isLight = weight <= LIGHT_WEIGHT && !this.#hasLongTexts.has(turn);
+    const run = (): Promise<Reply> => this.#execute({ query, input, params, sender, isLight });
+    return isLight ? run() : this.#heavyRequests.run(turn, () => this.#memory.run(turn, weight, run));
   }
 
   #mayCompile(fields: number): boolean {
@@ -83,16 +94,11 @@ export class Executor {
     return true;
   }
 
-  async #execute(
-    query: PreparedQuery,
-    input: CostInput,
-    params: GraphQLParams,
-    sender: Sender,
-  ): Promise<ExecutionResult> {
+  async #execute({ query, input, params, sender, isLight }: Execution): Promise<Reply> {
     const { schema, createContext } = this.#standalone;
     const lengths = new Map<string, number>();
     const context = createContext(sender.viewer, (field, length) => {
-      if (length <= (lengths.get(field) ?? 0)) return;
+      if (length <= (lengths.get(field) ?? USUAL_LENGTH)) return;
       checkCost({ ...input, lengths: new Map(lengths).set(field, length) });
       lengths.set(field, length);
     });
@@ -102,11 +108,11 @@ export class Executor {
     const { data, errors } = await (compiled
       ? compiled.query(undefined, context, variableValues)
       : execute({ schema, document: query.document, operationName, variableValues, contextValue: context }));
-    // Yoga would make each GraphQLError anew, with a stack, which takes long for thousands. It sends plain ones as they are.
     const result = errors ? { data, errors: errors.map((error) => maskError(error, this.#log).toJSON()) } : { data };
     await context.visit.end();
     if (context.visit.charactersRead > LIGHT_CHARACTERS) this.#hasLongTexts.set(turnOf(sender), true);
-    checkReplySize(result);
-    return result as ExecutionResult;
+    if (!isLight || lengths.size > 0) checkTextsOf(result);
+    const json = toJsonWithinLimit(result);
+    return { stringify: () => json };
   }
 }

@@ -21,7 +21,7 @@ export class Pacer {
     try {
       return await work();
     } finally {
-      // By then the reply has been serialized, which is part of the work.
+      // By then the reply has been written, which is part of the work.
       setImmediate(() => {
         const pauseMs = this.#charge(key, performance.eventLoopUtilization(before).active);
         if (pauseMs > 0) setTimeout(release, pauseMs).unref();

@@ -34,6 +34,9 @@ interface FieldCost {
   isOncePerPage?: boolean;
 }
 
+/** A list that no argument sizes is taken to be this long, until its real length is known. */
+export const USUAL_LENGTH: number = 10;
+
 const JOB_LIST: FieldCost = { size: DEFAULT_PAGE_SIZE, rows: 1 };
 const ANY_JOB: FieldCost = { rows: 1, types: 4 };
 const ANY_NODE: FieldCost = { rows: 1, types: 6 };
@@ -53,9 +56,8 @@ const FIELDS = new Map<string, FieldCost>(
     totalCount: ONCE_PER_PAGE,
     pageInfo: ONCE_PER_PAGE,
     allJobIds: { isOncePerPage: true, rows: ROW_WEIGHTS.allJobIds },
-    // These two are taken at a usual size until their real one is known.
-    summaries: { size: 10 },
-    workers: { size: 10 },
+    summaries: { size: USUAL_LENGTH },
+    workers: { size: USUAL_LENGTH },
     // The lists of introspection
     types: { size: 60 },
     fields: { size: 10 },
@@ -87,7 +89,8 @@ export interface CostInput {
 }
 
 function sizeAskedOf(field: FieldNode, variables: CostInput['variables']): number | undefined {
-  const sizes = (field.arguments ?? [])
+  if (!field.arguments?.length) return undefined;
+  const sizes = field.arguments
     .filter(({ name }) => SIZE_ARGUMENTS.includes(name.value))
     .map(({ value }) => valueFromASTUntyped(value, variables))
     .filter((value) => value !== null && value !== undefined)
@@ -121,7 +124,7 @@ export function checkCost({ operation, fragments, variables, lengths }: CostInpu
     const known = isRoot && name.startsWith('node') ? ANY_NODE : FIELDS.get(name);
     const times = known?.isOncePerPage ? parents : parents * items;
     const size = sizeAskedOf(field, variables) ?? lengths?.get(name) ?? known?.size ?? 1;
-    if (times > DEFAULT_PAGE_SIZE) checkArgumentsOnce(field, variables);
+    if (times > DEFAULT_PAGE_SIZE && field.arguments?.length) checkArgumentsOnce(field, variables);
     cost.values += times * (field.alias ? ALIAS_COST : 1);
     cost.rows += times * size * (known?.rows ?? 0);
     cost.compiledFields += copies;
