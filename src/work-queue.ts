@@ -1,28 +1,30 @@
 import * as v from 'valibot';
+import type { DrizzleExecutor, PostgresTransaction } from './db/connection.js';
 import { Database } from './db/database.js';
-import { type HostTransaction, hostTransaction } from './db/transactions.js';
 import { Log } from './errors/log.js';
-import { type QueuedJobFilter, queuedJobFilter } from './model/filters.js';
-import { callback, name, object, parse } from './model/input.js';
 import type { AnyPayloads, StoredJob } from './model/job.js';
-import { cleanJobId, jobId } from './model/job-id.js';
-import { type NewJob, type NewSchedule, newJob, newJobs, newSchedule } from './model/new-job.js';
+import { cleanJobId } from './model/job-id.js';
 import type { JobPriority } from './model/priority.js';
-import { type JobSelection, selection, selectionWithTier } from './model/selection.js';
 import type { Settings } from './model/settings.js';
-import { type WorkQueueOptions, workQueueOptions } from './options.js';
-import { cancel, demote, promote, resume } from './queue/backlog-actions.js';
-import { type Enqueued, enqueue } from './queue/enqueue.js';
-import { type RetryRequest, retry } from './queue/retry.js';
-import { schedule, unschedule } from './queue/schedules.js';
-import { closeStore, createStore } from './queue/store.js';
 import { jobWithPayload } from './read/jobs.js';
 import { countQueuedJobs } from './read/queued-jobs.js';
 import { READER, type ReadableQueue, Reader } from './read/reader.js';
 import { batchReads, type Scope } from './read/scope.js';
-import { Crew } from './worker/crew.js';
+import { type QueuedJobFilter, queuedJobFilter } from './validation/filters.js';
+import { type HostTransaction, hostTransaction } from './validation/host-transaction.js';
+import { callback, name, object, parse } from './validation/input.js';
+import { jobId } from './validation/job-values.js';
+import { type NewJob, type NewSchedule, newJob, newJobs, newSchedule } from './validation/new-job.js';
+import { type WorkQueueOptions, workQueueOptions } from './validation/queue-options.js';
+import { type JobSelection, selection, selectionWithPriority } from './validation/selection.js';
 import { type WorkerOptions, workerOptions } from './worker/options.js';
+import { Supervisor } from './worker/supervisor.js';
 import type { Worker } from './worker/worker.js';
+import { cancel, demote, promote, resume } from './write/bulk-actions.js';
+import { type Enqueued, enqueue } from './write/enqueue.js';
+import { type RetryRequest, retry } from './write/retry.js';
+import { schedule, unschedule } from './write/schedules.js';
+import { closeWriteContext, createWriteContext } from './write/write-context.js';
 
 export interface EnqueueOptions {
   /** The host's Drizzle or `postgres` transaction. The jobs commit or roll back with it. */
@@ -62,7 +64,7 @@ export interface WorkQueue<Payloads = AnyPayloads> extends ReadableQueue {
 }
 
 const SCHEMAS = {
-  enqueueOptions: v.optional(object({ tx: v.optional(hostTransaction) }), {}),
+  enqueueOptions: v.optional(object({ tx: v.optional(hostTransaction<PostgresTransaction | DrizzleExecutor>()) }), {}),
   unschedule: object({ workspaceId: name, key: name }),
   count: object({ workspaceId: name, filter: v.optional(queuedJobFilter, {}) }),
   retry: object({ workspaceId: name, jobId, requestedBy: name, confirm: callback<RetryRequest['confirm']>() }),
@@ -80,11 +82,11 @@ export function createWorkQueue<Payloads extends object = AnyPayloads>(
   );
   const settings: Settings = { types, retentionMs, redact, onJobDead, log: new Log(logger, redact) };
   const db = new Database(database, prepare);
-  const store = createStore(db, settings);
-  const crew = new Crew(store);
+  const context = createWriteContext(db, settings);
+  const supervisor = new Supervisor(context);
   const reader = new Reader(db.reads, settings);
   const scopeOf = (workspaceId: string): Scope => ({
-    pool: batchReads((reads) => reader.run(workspaceId, reads)),
+    read: batchReads((reads) => reader.run(workspaceId, reads)),
     settings,
     workspaceId,
   });
@@ -95,37 +97,41 @@ export function createWorkQueue<Payloads extends object = AnyPayloads>(
     migrate: () => db.migrate(),
     async enqueue(job, options) {
       const { tx } = parse('enqueue', SCHEMAS.enqueueOptions, options);
-      return (await enqueue(store, [parse('enqueue', newJob, job)], tx))[0] as Enqueued;
+      return (await enqueue(context, [parse('enqueue', newJob, job)], tx && db.connectionOfHost(tx)))[0] as Enqueued;
     },
     async enqueueMany(jobs, options) {
       const { tx } = parse('enqueueMany', SCHEMAS.enqueueOptions, options);
-      return enqueue(store, parse('enqueueMany', object({ jobs: newJobs() }), { jobs }).jobs, tx);
+      return enqueue(
+        context,
+        parse('enqueueMany', object({ jobs: newJobs() }), { jobs }).jobs,
+        tx && db.connectionOfHost(tx),
+      );
     },
-    schedule: async (given) => schedule(store, parse('schedule', newSchedule, given)),
+    schedule: async (given) => schedule(context, parse('schedule', newSchedule, given)),
     async unschedule(given) {
       const { workspaceId, key } = parse('unschedule', SCHEMAS.unschedule, given);
-      return { changed: await unschedule(store, workspaceId, key) };
+      return { changed: await unschedule(context, workspaceId, key) };
     },
-    startWorker: async (given) => crew.start(parse('startWorker', workerOptions, given)),
-    promote: async (given) => ({ changed: await promote(store, parse('promote', selectionWithTier, given)) }),
-    demote: async (given) => ({ changed: await demote(store, parse('demote', selectionWithTier, given)) }),
-    cancel: async (given) => ({ changed: await cancel(store, parse('cancel', selection, given)) }),
-    resume: async (given) => ({ changed: await resume(store, parse('resume', selection, given)) }),
+    startWorker: async (given) => supervisor.start(parse('startWorker', workerOptions, given)),
+    promote: async (given) => ({ changed: await promote(context, parse('promote', selectionWithPriority, given)) }),
+    demote: async (given) => ({ changed: await demote(context, parse('demote', selectionWithPriority, given)) }),
+    cancel: async (given) => ({ changed: await cancel(context, parse('cancel', selection, given)) }),
+    resume: async (given) => ({ changed: await resume(context, parse('resume', selection, given)) }),
     async count(given) {
       const { workspaceId, filter } = parse('count', SCHEMAS.count, given);
       return countQueuedJobs(scopeOf(workspaceId), filter);
     },
-    retry: async (given) => ({ jobId: await retry(store, parse('retry', SCHEMAS.retry, given)) }),
+    retry: async (given) => ({ jobId: await retry(context, parse('retry', SCHEMAS.retry, given)) }),
     async getJob(given) {
       const { workspaceId, jobId } = parse('getJob', SCHEMAS.getJob, given);
       const id = cleanJobId(jobId);
       return id === null ? null : jobWithPayload(scopeOf(workspaceId), id);
     },
     close() {
-      closed ??= crew.close().then(() => closeStore(store));
+      closed ??= supervisor.close().then(() => closeWriteContext(context));
       return closed;
     },
   };
-  // Payloads are the host's promise to itself. The queue stores and returns any JSON.
+  // Payload types are checked at compile time only. At run time any JSON is accepted.
   return queue as unknown as WorkQueue<Payloads>;
 }

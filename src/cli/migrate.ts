@@ -1,8 +1,8 @@
-import { createWorkQueue } from '../work-queue.js';
+import { Database } from '../db/database.js';
 
 export async function migrate(databaseUrl: string): Promise<void> {
-  const queue = createWorkQueue({ database: databaseUrl });
-  await queue.migrate();
-  await queue.close();
+  const db = new Database(databaseUrl, undefined);
+  await db.migrate((step) => console.log(step));
+  await db.close();
   console.log('The work queue tables are up to date.');
 }

@@ -1,66 +1,86 @@
 import { type SQL, sql } from 'drizzle-orm';
-import type { QueuedJobFilter } from '../model/filters.js';
 import { RANKS } from '../model/priority.js';
-import { agentCounts, counts } from './counts.js';
-import { hasOnly, matches } from './filters.js';
-import { INDEXED, IS_ASSIGNED } from './indexed.js';
-import { array } from './statement.js';
+import { agentCountsOf, counts, countsOf } from './counts.js';
+import { type FilterParameters, type FilterShape, hasOnly, matches, matchesTypeAndRank } from './filters.js';
+import { IS_ASSIGNED } from './schema/columns.js';
+import { QUEUED_INDEX, queuedJobs } from './schema/queued-jobs.js';
 
 /**
  * Where the queued jobs that match a filter are, for lists and bulk actions alike. A lane is a
  * stretch of one index that holds jobs of one priority in the order in which they fall due.
  */
 export interface Backlog {
-  /** One row for each lane, with its `priority`. */
+  /** One row for each lane, with its `rank`. */
   lanes: SQL;
   /** The condition for a matching job in `lane`. */
   inLane: SQL;
 }
 
-/** In the backlog index, for a `lane` from the counts. */
-export const IN_BACKLOG_LANE: SQL = sql`type = lane.type AND ${IS_ASSIGNED} = lane.assigned AND ${INDEXED.backlog}`;
+/** The condition for a job in the backlog index's `lane`, which is a row of the counts. */
+export function inBacklogLane(workspaceId: SQL): SQL {
+  return sql`${queuedJobs.workspaceId} = ${workspaceId} AND ${queuedJobs.type} = lane.type AND ${IS_ASSIGNED} = lane.assigned
+    AND ${queuedJobs.rank} = lane.rank AND ${QUEUED_INDEX.backlog}`;
+}
 
-function countedLanes(workspaceId: string, filter: QueuedJobFilter, key: SQL): SQL {
-  const { types, priorities, agent, awaitingRetry } = filter;
-  const retrying = awaitingRetry ? sql`awaiting_retry` : sql`queued - awaiting_retry`;
-  const jobs = sql`sum(${awaitingRetry === undefined ? sql`queued` : retrying})`;
+/** The groups of the counts, by `key`, that hold any job that the filter could match, and how many. */
+function countedLanes(shape: FilterShape, given: FilterParameters, key: SQL): SQL {
+  const byRetry = shape.awaitingRetry ? counts.awaitingRetry : sql`${counts.queued} - ${counts.awaitingRetry}`;
+  const jobs = sql`sum(${shape.awaitingRetry === undefined ? counts.queued : byRetry})`;
   return sql`SELECT ${key}, ${jobs} AS jobs
-    FROM ${agent === undefined ? counts(workspaceId) : agentCounts(workspaceId, agent)}
-    WHERE ${matches({ types, priorities })} GROUP BY ${key} HAVING ${jobs} > 0`;
+    FROM ${shape.agent ? agentCountsOf(given.workspaceId, given.agent) : countsOf(given.workspaceId)}
+    WHERE ${matchesTypeAndRank(counts, shape, given)} GROUP BY ${key} HAVING ${jobs} > 0`;
 }
 
-function chooseIndex(workspaceId: string, filter: QueuedJobFilter): [lanes: SQL, index: SQL] {
-  const { incidentId, workflowId, agent, awaitingRetry } = filter;
-  const tiers = sql`SELECT priority FROM unnest(${array(RANKS, 'int')}) priority`;
-  if (incidentId !== undefined) return [tiers, sql`incident_id = ${incidentId} AND ${INDEXED.queuedByIncident}`];
-  if (workflowId !== undefined) return [tiers, sql`workflow_id = ${workflowId} AND ${INDEXED.queuedByWorkflow}`];
-  if (!awaitingRetry && agent === undefined) {
-    return [countedLanes(workspaceId, filter, sql`type, assigned, priority`), IN_BACKLOG_LANE];
+function chooseIndex(shape: FilterShape, given: FilterParameters): Backlog {
+  const inIndex = (condition: SQL): SQL =>
+    sql`${queuedJobs.workspaceId} = ${given.workspaceId} AND ${queuedJobs.rank} = lane.rank AND ${condition}`;
+  const ranks = sql`SELECT rank FROM unnest(${sql.raw(`'{${RANKS}}'::smallint[]`)}) rank`;
+  const typesAndRanks = countedLanes(shape, given, sql`${counts.type}, ${counts.rank}`);
+
+  if (shape.incidentId) {
+    return {
+      lanes: ranks,
+      inLane: inIndex(sql`${queuedJobs.incidentId} = ${given.incidentId} AND ${QUEUED_INDEX.byIncident}`),
+    };
   }
-  const index = awaitingRetry ? INDEXED.awaitingRetry : sql`agent = ${agent} AND ${INDEXED.assigned}`;
-  return [countedLanes(workspaceId, filter, sql`type, priority`), sql`type = lane.type AND ${index}`];
+  if (shape.workflowId) {
+    return {
+      lanes: ranks,
+      inLane: inIndex(sql`${queuedJobs.workflowId} = ${given.workflowId} AND ${QUEUED_INDEX.byWorkflow}`),
+    };
+  }
+  if (shape.awaitingRetry) {
+    return {
+      lanes: typesAndRanks,
+      inLane: inIndex(sql`${queuedJobs.type} = lane.type AND ${QUEUED_INDEX.awaitingRetry}`),
+    };
+  }
+  if (shape.agent) {
+    const ofAgent = sql`${queuedJobs.agent} = ${given.agent} AND ${queuedJobs.type} = lane.type AND ${QUEUED_INDEX.assigned}`;
+    return { lanes: typesAndRanks, inLane: inIndex(ofAgent) };
+  }
+  const lanes = countedLanes(shape, given, sql`${counts.type}, ${counts.assigned}, ${counts.rank}`);
+  return { lanes, inLane: inBacklogLane(given.workspaceId) };
 }
 
-export function backlogOf(workspaceId: string, filter: QueuedJobFilter): Backlog {
-  const [lanes, index] = chooseIndex(workspaceId, filter);
-  return {
-    lanes,
-    inLane: sql`workspace_id = ${workspaceId} AND priority = lane.priority AND ${index} AND ${matches(filter)}`,
-  };
+export function backlogOf(shape: FilterShape, given: FilterParameters): Backlog {
+  const { lanes, inLane } = chooseIndex(shape, given);
+  return { lanes, inLane: sql`${inLane} AND ${matches(queuedJobs, shape, given)}` };
 }
 
-/** The `id`, `priority` and `run_at` of every matching queued job, in no order. */
-export function queuedJobs(workspaceId: string, filter: QueuedJobFilter): SQL {
-  const { lanes, inLane } = backlogOf(workspaceId, filter);
-  // OFFSET 0 keeps the planner from flattening the probe into a join.
+/** The `id`, `rank` and `run_at` of every matching queued job, in no order. */
+export function matchingQueuedJobs(shape: FilterShape, given: FilterParameters): SQL {
+  const { lanes, inLane } = backlogOf(shape, given);
+  // OFFSET 0 keeps the planner from making a join of the lookup.
   return sql`(
-    SELECT job.* FROM (${lanes}) lane, LATERAL (SELECT id, priority, run_at FROM workqueue.jobs WHERE ${inLane} OFFSET 0) job
-  ) queued`;
+    SELECT job.* FROM (${lanes}) lane,
+    LATERAL (SELECT ${queuedJobs.id}, ${queuedJobs.rank}, ${queuedJobs.runAt} FROM ${queuedJobs} WHERE ${inLane} OFFSET 0) job
+  ) matching`;
 }
 
 /** One row, with `count`. */
-export function countQueued(workspaceId: string, filter: QueuedJobFilter): SQL {
-  return hasOnly(filter, 'types', 'priorities', 'agent', 'awaitingRetry')
-    ? sql`SELECT coalesce(sum(jobs), 0)::int AS count FROM (${countedLanes(workspaceId, filter, sql`priority`)}) lane`
-    : sql`SELECT count(*)::int AS count FROM ${queuedJobs(workspaceId, filter)}`;
+export function countQueued(shape: FilterShape, given: FilterParameters): SQL {
+  return hasOnly(shape, 'types', 'priorities', 'agent', 'awaitingRetry')
+    ? sql`SELECT sum(jobs)::int AS count FROM (${countedLanes(shape, given, counts.rank)}) lane`
+    : sql`SELECT count(*)::int AS count FROM ${matchingQueuedJobs(shape, given)}`;
 }

@@ -1,32 +1,57 @@
-import { type SQL, sql } from 'drizzle-orm';
-import { IS_ASSIGNED } from './indexed.js';
+import { type SQL, type SQLWrapper, sql } from 'drizzle-orm';
+import { bare, columnsOf, commaList } from './rows.js';
+import { IS_ASSIGNED } from './schema/columns.js';
+import { agentCounts, BACKLOG_COUNTERS, jobCountChanges, jobCounts, STATE_COUNTERS } from './schema/counts.js';
+import { affectedIncidents, failureGroupChanges } from './schema/failure-groups.js';
 
-// A count is its folded total plus the changes that are not folded yet, so it is exact in any snapshot.
+// A count is its rolled-up total plus the changes that are not rolled up yet, so it is exact in any snapshot.
 
-const STANDING = sql`priority, queued, awaiting_retry, deferred, processing, dead, unretried`;
+/** The columns of the rows that `countsOf` and `agentCountsOf` give. */
+export const counts = columnsOf(jobCounts, 'counts');
 
-/** Rows to sum, by type, assigned and priority. */
-export function counts(workspaceId: SQL | string): SQL {
+/** Rows to sum, by type, assigned and rank. */
+export function countsOf(workspaceId: SQL): SQL {
+  const counters = commaList(STATE_COUNTERS.map((name) => bare(jobCounts[name])));
   return sql`(
-    SELECT type, assigned, ${STANDING} FROM workqueue.count_totals WHERE workspace_id = ${workspaceId}
+    SELECT ${jobCounts.type}, ${jobCounts.assigned}, ${jobCounts.rank}, ${counters}
+    FROM ${jobCounts} WHERE ${jobCounts.workspaceId} = ${workspaceId}
     UNION ALL
-    SELECT type, ${IS_ASSIGNED}, ${STANDING} FROM workqueue.count_changes WHERE workspace_id = ${workspaceId}
+    SELECT ${jobCountChanges.type}, ${IS_ASSIGNED}, ${jobCountChanges.rank}, ${counters}
+    FROM ${jobCountChanges} WHERE ${jobCountChanges.workspaceId} = ${workspaceId}
   ) counts`;
 }
 
-/** Rows to sum for the jobs assigned to one agent, by type and priority. */
-export function agentCounts(workspaceId: string, agent: string): SQL {
-  const from = (table: SQL): SQL =>
-    sql`SELECT type, priority, queued, awaiting_retry FROM ${table} WHERE workspace_id = ${workspaceId} AND agent = ${agent}`;
-  return sql`(${from(sql`workqueue.agent_totals`)} UNION ALL ${from(sql`workqueue.count_changes`)}) counts`;
+/** Rows to sum for the queued jobs that are assigned to one agent, by type and rank. */
+export function agentCountsOf(workspaceId: SQL, agent: SQL): SQL {
+  const rowsOf = (table: typeof agentCounts | typeof jobCountChanges): SQL => sql`
+    SELECT ${table.type}, ${table.rank}, ${commaList(BACKLOG_COUNTERS.map((name) => table[name]))}
+    FROM ${table} WHERE ${table.workspaceId} = ${workspaceId} AND ${table.agent} = ${agent}`;
+  return sql`(${rowsOf(agentCounts)} UNION ALL ${rowsOf(jobCountChanges)}) counts`;
 }
 
-export function minuteOf(time: SQL): SQL {
-  return sql`date_bin('1 minute', ${time}, 'epoch')`;
+/** Sums rows of `failure_group_changes` to one for each incident of each group. They keep their columns. */
+export function netByIncident(changes: SQL): SQL {
+  const { workspaceId, isRetrying, signature, type, incidentId, jobs, lastFailedAt } = failureGroupChanges;
+  const key = commaList([workspaceId, isRetrying, signature, type, incidentId].map(bare));
+  return sql`SELECT ${key}, sum(${bare(jobs)}) AS ${bare(jobs)}, max(${bare(lastFailedAt)}) AS ${bare(lastFailedAt)}
+    FROM ${changes} GROUP BY ${key}`;
 }
 
-export const THIS_MINUTE: SQL = minuteOf(sql`statement_timestamp()`);
+/** The columns of a row of changes to one incident of one failure group. */
+type IncidentChange = Record<'workspaceId' | 'isRetrying' | 'signature' | 'incidentId' | 'jobs', SQLWrapper>;
 
-export function sliceOf(time: SQL): SQL {
-  return sql`date_bin('5 seconds', ${time}, 'epoch')`;
+/** Joins, as `total`, the rolled-up row that the change is to, if there is one. */
+export function joinIncidentTotal(change: IncidentChange): SQL {
+  return sql`LEFT JOIN LATERAL (
+    SELECT ${affectedIncidents.jobs}, ${affectedIncidents.lastFailedAt} FROM ${affectedIncidents}
+    WHERE ${affectedIncidents.workspaceId} = ${change.workspaceId} AND ${affectedIncidents.isRetrying} = ${change.isRetrying}
+      AND ${affectedIncidents.signature} = ${change.signature} AND ${affectedIncidents.incidentId} = ${change.incidentId}
+    OFFSET 0
+  ) total ON true`;
+}
+
+/** After that join: 1 if the change gives the group an incident, -1 if it takes the incident's last job, and else 0. */
+export function incidentsGained(change: IncidentChange): SQL {
+  return sql`CASE WHEN ${change.incidentId} IS NULL THEN 0
+    ELSE (coalesce(total.jobs, 0) + ${change.jobs} > 0)::int - (coalesce(total.jobs, 0) > 0)::int END`;
 }

@@ -1,8 +1,16 @@
 import postgres from 'postgres';
 import { LIMITS } from '../model/limits.js';
-import { checkVersion, migrate } from './migrate.js';
-import { type Gate, Pool } from './pool.js';
-import { bind, type Client, type Query } from './statement.js';
+import {
+  type Connection,
+  connectionOfDrizzle,
+  connectionOfPostgres,
+  type DrizzleExecutor,
+  type PostgresTransaction,
+} from './connection.js';
+import { migrate, type OnProgress } from './migrate.js';
+import { Pool, type PoolOwner } from './pool.js';
+import { bind, type Client, type Statement } from './statement.js';
+import { VersionCheck } from './version.js';
 
 const BACKGROUND_MS = 60_000;
 const CLOSE_SECONDS = 5;
@@ -18,21 +26,21 @@ const OWN_OPTIONS = {
 };
 
 /** The queue's connections. Each kind of work has its own, so that slow work cannot starve a heartbeat. */
-export class Database implements Gate {
+export class Database implements PoolOwner {
   readonly prepare: boolean;
   readonly reads: Pool;
   /** For what the host calls, which takes as long as the host lets it. */
   readonly writes: Pool;
   readonly claims: Pool;
-  readonly leases: Pool;
-  readonly upkeep: Pool;
+  readonly heartbeats: Pool;
+  readonly maintenance: Pool;
   /** The host's client, or the one made from its URL. */
   readonly client: postgres.Sql;
   /** Absent where LISTEN cannot work: through PgBouncer, or on a single connection. */
   readonly listener: postgres.Sql | undefined;
   readonly #owned: postgres.Sql[] = [];
   readonly #forWorkers: postgres.Sql[];
-  #isChecked = false;
+  readonly #version = new VersionCheck();
   #isClosed = false;
 
   constructor(source: string | postgres.Sql, prepare: boolean | undefined) {
@@ -46,16 +54,16 @@ export class Database implements Gate {
     // A client with one connection may be all that its server allows, as with PGlite.
     const isSingle = client.options.max === 1;
     const beside = (max: number): postgres.Sql =>
-      isSingle ? client : this.#own(postgres({ ...client.options, ...OWN_OPTIONS, max, min: 0 } as never));
+      isSingle ? client : this.#own(postgres({ ...(client.options as object), ...OWN_OPTIONS, max, min: 0 }));
 
     this.writes = new Pool(client, this);
     this.reads = new Pool(beside(READ_CONNECTIONS), this, LIMITS.readMs);
-    const [claims, upkeep, leases] = [beside(4), beside(2), beside(1)];
-    this.#forWorkers = isSingle ? [] : [claims, upkeep, leases];
+    const [claims, maintenance, heartbeats] = [beside(4), beside(2), beside(1)];
+    this.#forWorkers = isSingle ? [] : [claims, maintenance, heartbeats];
     this.claims = new Pool(claims, this, BACKGROUND_MS);
-    this.upkeep = new Pool(upkeep, this, BACKGROUND_MS);
-    this.leases = new Pool(leases, this);
-    this.listener = this.prepare && !isSingle ? leases : undefined;
+    this.maintenance = new Pool(maintenance, this, BACKGROUND_MS);
+    this.heartbeats = new Pool(heartbeats, this);
+    this.listener = this.prepare && !isSingle ? heartbeats : undefined;
   }
 
   #own(client: postgres.Sql): postgres.Sql {
@@ -67,24 +75,29 @@ export class Database implements Gate {
     if (this.#isClosed) throw new Error('The work queue is closed.');
   }
 
-  admit(client: Client): Promise<void> | undefined {
-    this.checkOpen();
-    if (this.#isChecked) return undefined;
-    return checkVersion(client).then(() => {
-      this.#isChecked = true;
+  checkVersion(connection: Connection): Promise<void> | undefined {
+    return this.#version.hasPassed ? undefined : this.#version.run(connection);
+  }
+
+  #checked(connection: Connection): Connection {
+    return {
+      run: async <Row>(statement: Statement<Row>, isPrepared?: boolean): Promise<Row[]> => {
+        this.checkOpen();
+        await this.checkVersion(connection);
+        return connection.run(statement, isPrepared);
+      },
+    };
+  }
+
+  /** On `client`, or on a transaction of it. */
+  connectionOf(client: Client): Connection {
+    return this.#checked({
+      run: (statement, isPrepared = false) => bind(client, statement, isPrepared && this.prepare),
     });
   }
 
-  /** Runs an insert, which has no plan to go wrong, on the given connection and no other. */
-  async insert<Row>(client: Client, query: Query): Promise<Row[]> {
-    await this.admit(client);
-    return bind<Row>(client, query, this.prepare);
-  }
-
-  /** Runs a query where the host's own may follow. No setting is changed, so it is planned anew each time. */
-  async query<Row>(client: Client, query: Query): Promise<Row[]> {
-    await this.admit(client);
-    return bind<Row>(client, query, false);
+  connectionOfHost(tx: PostgresTransaction | DrizzleExecutor): Connection {
+    return this.#checked('unsafe' in tx ? connectionOfPostgres(tx, this.prepare) : connectionOfDrizzle(tx));
   }
 
   async transaction<Result>(work: (tx: postgres.TransactionSql) => Promise<Result>): Promise<Result> {
@@ -92,9 +105,9 @@ export class Database implements Gate {
     return (await this.client.begin('isolation level read committed', work)) as Result;
   }
 
-  async migrate(): Promise<void> {
-    await this.transaction(migrate);
-    this.#isChecked = true;
+  async migrate(onProgress?: OnProgress): Promise<void> {
+    await this.transaction((tx) => migrate(tx, onProgress));
+    this.#version.hasPassed = true;
   }
 
   /** Lets a process exit once its last worker has stopped. The connections open again when needed. */

@@ -1,9 +1,33 @@
-import { type SQL, sql } from 'drizzle-orm';
-import type { DeadJobFilter, QueuedJobFilter } from '../model/filters.js';
+import { type SQL, type SQLWrapper, sql } from 'drizzle-orm';
 import { RANK } from '../model/priority.js';
-import { array } from './statement.js';
+import type { DeadJobFilter, QueuedJobFilter } from '../validation/filters.js';
+import { descriptionIn, type StateTable } from './job-fields.js';
+import { deadJobs } from './schema/dead-jobs.js';
+import type { Parameters, Values } from './statement.js';
 
 type AnyFilter = QueuedJobFilter & DeadJobFilter;
+
+/** The parameters of any statement that takes a workspace and a filter. It binds those that it uses. */
+export const FILTER_TYPES = {
+  workspaceId: 'text',
+  types: 'text[]',
+  ranks: 'smallint[]',
+  incidentId: 'text',
+  workflowId: 'text',
+  agent: 'text',
+  signature: 'text',
+  search: 'text',
+} as const;
+
+export type FilterParameters = Parameters<typeof FILTER_TYPES>;
+
+/** What a statement's text depends on: which conditions are set, and the value of those that are true or false. */
+export type FilterShape = { [Key in keyof AnyFilter]?: boolean | undefined };
+
+export function shapeOf(filter: AnyFilter): FilterShape {
+  const entries = Object.entries(filter).map(([key, value]) => [key, typeof value === 'boolean' ? value : true]);
+  return Object.fromEntries(entries);
+}
 
 /** Spells out each letter's cases, because ILIKE knows only ASCII in a database with the C locale. */
 function anyCase(search: string): string {
@@ -16,38 +40,59 @@ function anyCase(search: string): string {
   }).join('');
 }
 
-const CONDITIONS: { [Key in keyof AnyFilter]-?: (value: NonNullable<AnyFilter[Key]>) => SQL } = {
-  types: (types) => sql`type = ANY(${array(types, 'text')})`,
-  priorities: (priorities) =>
-    sql`priority = ANY(${array(
-      priorities.map((priority) => RANK[priority]),
-      'int',
-    )})`,
-  incidentId: (id) => sql`incident_id = ${id}`,
-  workflowId: (id) => sql`workflow_id = ${id}`,
-  agent: (agent) => sql`agent = ${agent}`,
-  signature: (signature) => sql`signature = ${signature}`,
-  awaitingRetry: (isAwaiting) => sql`(failures > 0) = ${isAwaiting}::boolean`,
-  retried: (isRetried) => sql`(retry_job_id IS NOT NULL) = ${isRetried}::boolean`,
-  search: (search) => {
-    const pattern = anyCase(search);
-    return sql`(type ~ ${pattern} OR description COLLATE "C" ~ ${pattern} OR last_error COLLATE "C" ~ ${pattern})`;
-  },
-};
+export function filterValues(workspaceId: string, filter: AnyFilter): Values<typeof FILTER_TYPES> {
+  const { types, priorities, incidentId, workflowId, agent, signature, search } = filter;
+  return {
+    workspaceId,
+    types: types && [...new Set(types)],
+    ranks: priorities?.map((priority) => RANK[priority]),
+    incidentId,
+    workflowId,
+    agent,
+    signature,
+    search: search && anyCase(search),
+  };
+}
 
-/** The filter as one test of a row. "IS TRUE" hides its parts from the planner: the caller has chosen the index. */
-export function matches(filter: AnyFilter): SQL {
-  const conditions = Object.entries(CONDITIONS).flatMap(([key, condition]) => {
-    const value = filter[key as keyof AnyFilter];
-    return value === undefined ? [] : [condition(value as never)];
-  });
-  return conditions.length === 0 ? sql`true` : sql`(${sql.join(conditions, sql` AND `)}) IS TRUE`;
+/** The conditions that are set, as one test. "IS TRUE" hides its parts from the planner: the caller has chosen the index. */
+function allOf(conditions: (SQL | false | undefined)[]): SQL {
+  const set = conditions.filter((condition) => condition !== false && condition !== undefined);
+  return set.length === 0 ? sql`true` : sql`(${sql.join(set, sql` AND `)}) IS TRUE`;
+}
+
+/** The part of a filter that the counts can answer. */
+export function matchesTypeAndRank(
+  row: Record<'type' | 'rank', SQLWrapper>,
+  shape: FilterShape,
+  given: FilterParameters,
+): SQL {
+  return allOf([
+    shape.types && sql`${row.type} = ANY(${given.types})`,
+    shape.priorities && sql`${row.rank} = ANY(${given.ranks})`,
+  ]);
+}
+
+export function matches(job: StateTable, shape: FilterShape, given: FilterParameters): SQL {
+  const isFoundIn = (text: SQLWrapper): SQL => sql`${text} COLLATE "C" ~ ${given.search}`;
+  const isSo = (wanted: boolean | undefined, test: SQL): SQL | false =>
+    wanted !== undefined && (wanted ? test : sql`NOT ${test}`);
+  return allOf([
+    matchesTypeAndRank(job, shape, given),
+    shape.incidentId && sql`${job.incidentId} = ${given.incidentId}`,
+    shape.workflowId && sql`${job.workflowId} = ${given.workflowId}`,
+    // A running job goes by the agent that runs it.
+    shape.agent && sql`${'token' in job ? job.workerAgent : job.agent} = ${given.agent}`,
+    shape.signature && sql`${job.signature} = ${given.signature}`,
+    isSo(shape.awaitingRetry, sql`${job.failures} > 0`),
+    isSo(shape.retried, sql`${deadJobs.retryJobId} IS NOT NULL`),
+    shape.search && sql`(${isFoundIn(job.type)} OR ${isFoundIn(descriptionIn(job))} OR ${isFoundIn(job.lastError)})`,
+  ]);
 }
 
 export function isSearch(filter: AnyFilter): boolean {
   return filter.search !== undefined;
 }
 
-export function hasOnly<Filter extends object>(filter: Filter, ...keys: (keyof Filter)[]): boolean {
-  return Object.keys(filter).every((key) => keys.includes(key as keyof Filter));
+export function hasOnly(shape: FilterShape, ...keys: (keyof FilterShape)[]): boolean {
+  return Object.keys(shape).every((key) => keys.some((each) => each === key));
 }

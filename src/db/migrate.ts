@@ -1,55 +1,78 @@
-import { fileURLToPath } from 'node:url';
 import { sql } from 'drizzle-orm';
-import { readMigrationFiles } from 'drizzle-orm/migrator';
+import { causeOfStored } from '../errors/signature.js';
 import { MIGRATION_LOCK } from './locks.js';
-import { bind, type Client } from './statement.js';
+import { MIGRATIONS } from './migrations.generated.js';
+import { bind, type Client, statement } from './statement.js';
+import { VERSION, versionOf } from './version.js';
 
-/** How many migrations this release has. */
-const VERSION = 2;
+/** Is told of each long step, in a sentence. */
+export type OnProgress = (step: string) => void;
 
-/** Asks the catalog first, because a missing table would abort the transaction, which may be the host's. */
-async function versionOf(client: Client): Promise<number> {
-  const journal = await bind(
-    client,
-    sql`SELECT FROM pg_tables WHERE schemaname = 'workqueue' AND tablename = 'migrations'`,
-    false,
-  );
-  if (journal.length === 0) return 0;
-  const version = (await bind(client, sql`SELECT FROM workqueue.migrations`, false)).length;
-  if (version > VERSION) {
-    throw new Error(
-      `The database was migrated by a newer release of workqueue (version ${version}, and this one knows ${VERSION}). Upgrade the workqueue package.`,
-    );
+// A migration is SQL in parts. A part may start with one of these comments.
+const PROGRESS_MARK = /^\s*-- Progress: (.*)/;
+const CAUSES_MARK = /^\s*-- Here the package fills the table "causes"/;
+
+const LOCK = statement()({}, () => sql`SELECT pg_advisory_xact_lock(${MIGRATION_LOCK})`);
+const FIND_SCHEMA = statement()({}, () => sql`SELECT FROM pg_namespace WHERE nspname = 'workqueue'`);
+const NOTE_APPLIED = statement()(
+  { version: 'int', hash: 'text' },
+  ({ version, hash }) => sql`INSERT INTO workqueue.migrations (version, hash) VALUES (${version}, ${hash})`,
+);
+
+const ERRORS_AT_ONCE = 5000;
+const NEXT_ERRORS = statement<{ number: number; type: string; error: string }>()(
+  {},
+  () => sql`FETCH ${ERRORS_AT_ONCE} FROM errors_to_group`,
+);
+const ADD_CAUSES = statement()(
+  { numbers: 'int[]', signatures: 'text[]', patterns: 'text[]' },
+  ({ numbers, signatures, patterns }) =>
+    sql`INSERT INTO pg_temp.causes SELECT * FROM unnest(${numbers}, ${signatures}, ${patterns})`,
+);
+
+/** Works out the cause of each stored error by this release's rules, which SQL cannot do. */
+async function fillCauses(tx: Client): Promise<void> {
+  for (
+    let errors = await bind(tx, NEXT_ERRORS({}), false);
+    errors.length > 0;
+    errors = await bind(tx, NEXT_ERRORS({}), false)
+  ) {
+    const causes = errors.map(({ type, error }) => causeOfStored(type, error));
+    const columns = {
+      numbers: errors.map(({ number }) => number),
+      signatures: causes.map(({ signature }) => signature),
+      patterns: causes.map(({ pattern }) => pattern),
+    };
+    await bind(tx, ADD_CAUSES(columns), false);
   }
-  return version;
 }
 
-export async function checkVersion(client: Client): Promise<void> {
-  const version = await versionOf(client);
-  if (version < VERSION) {
-    throw new Error(
-      `The database has not been migrated for this release of workqueue (version ${version} of ${VERSION}). Call queue.migrate() or run "workqueue migrate".`,
-    );
-  }
+async function createJournal(tx: Client): Promise<void> {
+  // "IF NOT EXISTS" would need the right to create schemas even where an administrator made this one.
+  if ((await bind(tx, FIND_SCHEMA({}), false)).length === 0) await tx.unsafe('CREATE SCHEMA workqueue');
+  await tx.unsafe(
+    'CREATE TABLE workqueue.migrations (version integer PRIMARY KEY, hash text NOT NULL, applied_at timestamptz NOT NULL DEFAULT now())',
+  );
 }
 
 /** Drizzle's own migrator takes no lock, and would share its journal with the host's. */
-export async function migrate(tx: Client): Promise<void> {
-  await bind(tx, sql`SELECT pg_advisory_xact_lock(${MIGRATION_LOCK})`, false);
-  const version = await versionOf(tx);
+export async function migrate(tx: Client, onProgress: OnProgress | undefined): Promise<void> {
+  // A limit that the host set for its own statements is too short for moving a million jobs.
+  await tx.unsafe('SET LOCAL statement_timeout = 0');
+  await bind(tx, LOCK({}), false);
+  const version = await versionOf({ run: (each) => bind(tx, each, false) });
   if (version === VERSION) return;
-  if (version === 0) {
-    // "IF NOT EXISTS" would need the right to create schemas even where an administrator made this one.
-    const schemas = await bind(tx, sql`SELECT FROM pg_namespace WHERE nspname = 'workqueue'`, false);
-    if (schemas.length === 0) await tx.unsafe('CREATE SCHEMA workqueue');
-    await tx.unsafe(
-      'CREATE TABLE workqueue.migrations (version integer PRIMARY KEY, hash text NOT NULL, applied_at timestamptz NOT NULL DEFAULT now())',
-    );
-  }
-  const migrations = readMigrationFiles({ migrationsFolder: fileURLToPath(new URL('../../drizzle', import.meta.url)) });
-  for (const [index, { sql: statements, hash }] of migrations.entries()) {
+  if (version === 0) await createJournal(tx);
+
+  for (const [index, { parts, hash }] of MIGRATIONS.entries()) {
     if (index < version) continue;
-    await tx.unsafe(statements.join('\n'));
-    await bind(tx, sql`INSERT INTO workqueue.migrations (version, hash) VALUES (${index + 1}, ${hash})`, false);
+    for (const part of parts) {
+      const step = PROGRESS_MARK.exec(part)?.[1];
+      // A new database has no jobs to move, so nothing takes long.
+      if (step && version > 0) onProgress?.(step);
+      if (CAUSES_MARK.test(part)) await fillCauses(tx);
+      await tx.unsafe(part);
+    }
+    await bind(tx, NOTE_APPLIED({ version: index + 1, hash }), false);
   }
 }

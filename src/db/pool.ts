@@ -1,5 +1,6 @@
 import type postgres from 'postgres';
-import { bind, type Client, type Query, type Statement } from './statement.js';
+import type { Connection } from './connection.js';
+import { bind, type Client, type Statement } from './statement.js';
 
 /**
  * Sent ahead of each statement, in its round trip and for its transaction alone, so they hold
@@ -20,7 +21,7 @@ const PLANNER = {
 function plannerSettings(timeoutMs?: number): Statement {
   const settings = Object.entries(timeoutMs ? { ...PLANNER, statement_timeout: Math.ceil(timeoutMs) } : PLANNER);
   const calls = settings.map(([name, value]) => `set_config('${name}', '${value}', true)`);
-  return { sql: `SELECT ${calls.join(' || ')} IS NULL`, params: [] };
+  return { text: `SELECT ${calls.join(' || ')} IS NULL`, values: [] };
 }
 
 /** Lets the server's own timeout, whose outcome is certain, come first. */
@@ -28,53 +29,67 @@ const SILENCE_MARGIN_MS = 500;
 
 export class TimeLimitError extends Error {}
 
-export interface Gate {
+/** What a pool needs of the database that it belongs to. */
+export interface PoolOwner {
   prepare: boolean;
+  /** Throws when the queue is closed. */
   checkOpen(): void;
-  /** Throws, or returns a promise that rejects, when the queue is closed or its tables do not fit. */
-  admit(client: Client): Promise<void> | undefined;
+  /** Rejects when the tables are not this release's. Once they have been found right, it gives nothing to wait for. */
+  checkVersion(connection: Connection): Promise<void> | undefined;
 }
+
+/** Statements to send together. `false` stands for one that is not needed this time, and gives no rows. */
+type Batch = readonly (Statement | false)[];
+
+type Results<Given extends Batch> = {
+  -readonly [Place in keyof Given]: Exclude<Given[Place], false> extends Statement<infer Row> ? Row[] : never;
+};
 
 /** Connections for one kind of work, with that work's time limit. */
 export class Pool {
   readonly #client: postgres.Sql;
-  readonly #gate: Gate;
+  readonly #owner: PoolOwner;
   readonly #timeoutMs: number | undefined;
   readonly #settings: Statement;
 
-  constructor(client: postgres.Sql, gate: Gate, timeoutMs?: number) {
+  constructor(client: postgres.Sql, owner: PoolOwner, timeoutMs?: number) {
     this.#client = client;
-    this.#gate = gate;
+    this.#owner = owner;
     this.#timeoutMs = timeoutMs;
     this.#settings = plannerSettings(timeoutMs);
   }
 
   /** The same connections under another time limit. */
   within(timeoutMs: number): Pool {
-    return new Pool(this.#client, this.#gate, timeoutMs);
+    return new Pool(this.#client, this.#owner, timeoutMs);
   }
 
-  /** Runs the queries in one round trip and one transaction, and gives the last one's rows. */
-  async run<Row>(...queries: Query[]): Promise<Row[]> {
-    return (await this.runEach(queries)).at(-1) as Row[];
+  async run<Row>(statement: Statement<Row>): Promise<Row[]> {
+    return (await this.runBatch([statement]))[0];
   }
 
-  /** The same, giving the rows of each. */
-  async runEach(queries: readonly Query[]): Promise<unknown[][]> {
+  /** Runs the statements in one round trip and one transaction. */
+  async runBatch<const Given extends Batch>(given: Given): Promise<Results<Given>> {
+    this.#owner.checkOpen();
+    const batch = given.filter((statement) => statement !== false);
     const timeoutMs = this.#timeoutMs;
-    return timeoutMs ? this.#runWithin(timeoutMs, queries) : this.#send(this.#client, queries);
+    const results =
+      batch.length === 0
+        ? []
+        : await (timeoutMs ? this.#sendWithin(timeoutMs, batch) : this.#send(this.#client, batch));
+    const next = results.values();
+    return given.map((statement) => (statement ? next.next().value : [])) as Results<Given>;
   }
 
-  async #send(client: Client, queries: readonly Query[]): Promise<unknown[][]> {
-    const admission = this.#gate.admit(client);
-    if (admission) await admission;
-    const batch = [this.#settings, ...queries].map((query) => bind(client, query, this.#gate.prepare));
-    return (await client.batch(batch)).slice(1) as unknown[][];
+  async #send(client: Client, batch: readonly Statement[]): Promise<unknown[]> {
+    const checking = this.#owner.checkVersion({ run: (statement) => bind(client, statement, false) });
+    if (checking) await checking;
+    const queries = [this.#settings, ...batch].map((statement) => bind(client, statement, this.#owner.prepare));
+    return (await client.batch(queries)).slice(1);
   }
 
-  /** A cancel hits whatever its connection is running, so queries that may be cancelled get one to themselves. */
-  #runWithin(timeoutMs: number, queries: readonly Query[]): Promise<unknown[][]> {
-    this.#gate.checkOpen();
+  /** A cancel hits whatever its connection is running, so statements that may be cancelled get one to themselves. */
+  #sendWithin(timeoutMs: number, batch: readonly Statement[]): Promise<unknown[]> {
     return new Promise((resolve, reject) => {
       const reserving = this.#client.reserve();
       let connection: postgres.ReservedSql | undefined;
@@ -86,7 +101,7 @@ export class Pool {
       reserving
         .then((reserved) => {
           connection = reserved;
-          return this.#send(reserved, queries).finally(() => reserved.release());
+          return this.#send(reserved, batch).finally(() => reserved.release());
         })
         .then(resolve, reject)
         .finally(() => clearTimeout(timer));

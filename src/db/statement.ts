@@ -1,43 +1,92 @@
-import { fillPlaceholders, type SQL, sql } from 'drizzle-orm';
+import { is, Placeholder, type SQL, sql } from 'drizzle-orm';
 import { PgDialect } from 'drizzle-orm/pg-core';
 import type postgres from 'postgres';
 
-/** A pool, or one transaction on it. */
+/** A pool, or one connection or transaction of it. */
 export type Client = Pick<postgres.Sql, 'unsafe' | 'typed' | 'batch'>;
 
-export interface Statement {
-  sql: string;
-  params: unknown[];
+/** SQL text with the values for its parameters. `Row` is what it gives. */
+export interface Statement<Row = unknown> {
+  text: string;
+  values: unknown[];
+  /** Never set. It only carries the type. */
+  row?: Row;
 }
 
-export type Query = SQL | Statement;
+interface Scalars {
+  text: string;
+  uuid: string;
+  bigint: string;
+  timestamptz: string;
+  jsonb: string;
+  int: number;
+  smallint: number;
+  float8: number;
+  boolean: boolean;
+}
+
+type SqlType = keyof Scalars | `${keyof Scalars}[]`;
+
+type ValueOf<Type extends SqlType> = Type extends `${infer Item extends keyof Scalars}[]`
+  ? readonly (Scalars[Item] | null | undefined)[]
+  : Scalars[Type & keyof Scalars];
+
+/** The SQL type of each of a statement's parameters, by name. */
+export type ParameterTypes = Record<string, SqlType>;
+export type Parameters<Types extends ParameterTypes> = Record<keyof Types, SQL>;
+export type Values<Types extends ParameterTypes> = { [Name in keyof Types]: ValueOf<Types[Name]> | null | undefined };
 
 const dialect = new PgDialect();
 
-/** Renders a hot statement once. `build` is given a placeholder for each value. */
-export function template<Values extends object>(
-  build: (values: Record<keyof Values, SQL>) => SQL,
-): (values: Values) => Statement {
-  const placeholders = new Proxy({}, { get: (_, key: string): SQL => sql`${sql.placeholder(key)}` });
-  const rendered = dialect.sqlToQuery(build(placeholders as Record<keyof Values, SQL>));
-  return (values) => ({
-    sql: rendered.sql,
-    params: fillPlaceholders(rendered.params, values as Record<string, unknown>),
+/** Writes each parameter once however often it is used, and each constant number into the text. */
+function compile(query: SQL): { text: string; names: string[] } {
+  const { sql: rendered, params } = dialect.sqlToQuery(query);
+  const names: string[] = [];
+  const text = rendered.replace(/\$(\d+)/g, (_, position: string) => {
+    const param = params[Number(position) - 1];
+    if (typeof param === 'number') return String(param);
+    if (!is(param, Placeholder)) throw new Error('A statement may hold only its parameters and constant numbers.');
+    if (!names.includes(param.name)) names.push(param.name);
+    return `$${names.indexOf(param.name) + 1}`;
   });
+  return { text, names };
 }
 
-/** Binds a list as one array, where Drizzle would spread it into many values. */
-export function array(values: readonly (string | number)[], type: 'text' | 'int' | 'bigint'): SQL {
-  return sql`${sql.param(values)}::${sql.raw(type)}[]`;
+/** The text of SQL that has no parameters. */
+export function render(query: SQL): string {
+  return compile(query).text;
 }
 
-/** A time as RFC 3339 text with all its microseconds, which a Date would drop. */
-export function instant(column: SQL): SQL {
-  return sql`to_char(${column} AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"')`;
+/**
+ * Defines a statement by its parameters and its SQL, and gives the function that fills it in. The text is
+ * made on first use and holds no caller's value. Call it as `statement<Row>()(types, build)`.
+ */
+export function statement<Row = unknown>() {
+  return <const Types extends ParameterTypes>(
+    types: Types,
+    build: (parameters: Parameters<Types>) => SQL,
+  ): ((values: Values<Types>) => Statement<Row>) => {
+    let compiled: { text: string; names: string[] } | undefined;
+    return (values) => {
+      const typed = ([name, type]: [string, SqlType]): [string, SQL] => [
+        name,
+        sql`${sql.placeholder(name)}::${sql.raw(type)}`,
+      ];
+      compiled ??= compile(build(Object.fromEntries(Object.entries(types).map(typed)) as Parameters<Types>));
+      return { text: compiled.text, values: compiled.names.map((name) => values[name] ?? null) };
+    };
+  };
 }
 
-export function after(milliseconds: SQL | number): SQL {
-  return sql`clock_timestamp() + ${milliseconds}::float8 * interval '1 millisecond'`;
+/** For a statement whose text depends on a few choices, such as which filters are set. Each shape is defined once. */
+export function byShape<Shape, Defined>(define: (shape: Shape) => Defined): (shape: Shape) => Defined {
+  const defined = new Map<string, Defined>();
+  return (shape) => {
+    const key = JSON.stringify(shape);
+    const found = defined.get(key) ?? define(shape);
+    defined.set(key, found);
+    return found;
+  };
 }
 
 /** The server infers such a value's type, and the client sends it as text whatever serializers it has. */
@@ -58,13 +107,16 @@ function parserOf(column: { type: number }): ((text: string) => unknown) | null 
 }
 
 /** Builds a query that behaves the same on any client, whatever types and transforms the host gave it. */
-export function bind<Row>(client: Client, query: Query, prepare: boolean): postgres.PendingQuery<(Row & object)[]> {
-  const statement = 'params' in query ? query : dialect.sqlToQuery(query);
-  const values = statement.params.map((value) => client.typed(value, UNKNOWN_TYPE));
+export function bind<Row>(
+  client: Client,
+  { text, values }: Statement<Row>,
+  prepare: boolean,
+): postgres.PendingQuery<(Row & object)[]> {
+  const typed = values.map((value) => client.typed(value, UNKNOWN_TYPE));
   return client
     .unsafe<(Row & object)[]>(
-      statement.sql,
-      values as never[],
+      text,
+      typed as postgres.SerializableParameter[],
       { prepare, simple: false } as postgres.UnsafeQueryOptions,
     )
     .parsers(parserOf)

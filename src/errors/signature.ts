@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { shorten } from '../model/text.js';
 import { CAUSED_BY } from './error-text.js';
+import { removeSecrets } from './secrets.js';
 import { maskVariableParts } from './variable-parts.js';
 
 /** What the jobs of one type have in common when they failed the same way. */
@@ -40,4 +41,9 @@ export function causeOf(type: string, error: string): Cause {
     .update(`${type}\0${essenceOf(links)}`)
     .digest('hex');
   return { signature: signature.slice(0, 20), pattern: shorten(links.join(' Caused by: '), 1000) };
+}
+
+/** For an error that an earlier release stored. It may hold what is taken for a secret today, and a new one would not. */
+export function causeOfStored(type: string, error: string): Cause {
+  return causeOf(type, error.split(CAUSED_BY).map(removeSecrets).join(CAUSED_BY));
 }

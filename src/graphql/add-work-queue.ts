@@ -1,17 +1,11 @@
 import { createContextCache, type ObjectParam, type ParentShape, type SchemaTypes } from '@pothos/core';
 import '@pothos/plugin-relay';
 import * as v from 'valibot';
-import { callback, InputError, object, parse } from '../model/input.js';
 import { type ReadableQueue, readableQueue } from '../read/reader.js';
-import { addFailureGroupType } from './failure-group-type.js';
-import { addDateTime } from './fields.js';
+import { callback, InputError, object, parse } from '../validation/input.js';
 import type { Awaitable, Builder, Host, Viewer } from './host.js';
-import { addJobTypes } from './job-types.js';
-import type { Kit } from './kit.js';
-import { addListFields } from './list-fields.js';
-import { Visit, type VisitOf } from './visit.js';
-import { addWorkQueueType } from './work-queue-type.js';
-import { addWorkerType } from './worker-type.js';
+import { RequestContext } from './request-context.js';
+import { addTypes } from './schema/add-types.js';
 
 export interface AddWorkQueueOptions<Types extends SchemaTypes, Ref extends ObjectParam<Types>> {
   queue: ReadableQueue;
@@ -43,28 +37,6 @@ const hostOptions = object({
   }),
 });
 
-export function addTypes(builder: Builder, host: Host, visitOf: VisitOf): void {
-  const kit: Kit = {
-    builder,
-    host,
-    visitOf,
-    loadersOf: ({ workspaceId }, context) => visitOf(context).within(workspaceId),
-    time: addDateTime(builder),
-    priority: builder.enumType('JobPriority', {
-      description: "A worker's next free slot goes to the highest tier. Nothing interrupts running work.",
-      values: {
-        CRITICAL: { description: 'Passes everything that waits.' },
-        HIGH: { description: 'Ahead of the usual work.' },
-        NORMAL: { description: 'The default.' },
-        LOW: { description: 'Runs only when nothing higher wants the slot.' },
-      },
-    }),
-  };
-  const neighbours = { worker: addWorkerType(kit), failureGroup: addFailureGroupType(kit) };
-  const jobs = addJobTypes(kit, neighbours);
-  addListFields(kit, addWorkQueueType(kit, neighbours, jobs) as never, jobs);
-}
-
 /** Adds `Query.workQueue`, its types and `deadJobs` on the host's Incident type to the host's Pothos schema. */
 export function addWorkQueue<Types extends SchemaTypes, Ref extends ObjectParam<Types>>(
   builder: PothosSchemaTypes.SchemaBuilder<Types>,
@@ -81,6 +53,6 @@ export function addWorkQueue<Types extends SchemaTypes, Ref extends ObjectParam<
   addTypes(
     ours,
     host,
-    createContextCache((context) => new Visit(host, context)),
+    createContextCache((context) => new RequestContext(host, context)),
   );
 }

@@ -1,9 +1,9 @@
 import { GraphQLError } from 'graphql';
 import type { Log } from '../errors/log.js';
 import { BusyError } from '../model/fair-semaphore.js';
-import { InputError, parse, type Schema } from '../model/input.js';
 import { LIMITS } from '../model/limits.js';
 import { outageOf } from '../read/reader.js';
+import { InputError, parse, type Schema } from '../validation/input.js';
 
 type Code =
   | 'UNAUTHENTICATED'

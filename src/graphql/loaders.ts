@@ -5,15 +5,15 @@ import type { LiveWorker, Workload } from '../model/workers.js';
 import { type ActivityPoint, activity, type ByType, latency } from '../read/activity.js';
 import { countDeadJobsOfIncidents, deadJobsOfIncidents } from '../read/dead-jobs.js';
 import {
+  type AffectedIncident,
+  affectedIncidents,
   type FailureGroup,
   groupsBySignatures,
-  type Hit,
-  type HitsWanted,
-  incidentsHit,
+  type IncidentsWanted,
 } from '../read/failure-groups.js';
 import { health } from '../read/health.js';
 import { jobsByIds } from '../read/jobs.js';
-import type { ListedJob } from '../read/listed-job.js';
+import type { DeadJob, ListedJob } from '../read/listed-job.js';
 import type { Scope } from '../read/scope.js';
 import { type Overview, overview } from '../read/summaries.js';
 import type { Window } from '../read/window.js';
@@ -58,16 +58,16 @@ export class WorkspaceLoaders {
     (signatures) => groupsBySignatures(this.scope, signatures),
     (group) => group.signature,
   );
-  readonly hits: Loader<HitsWanted, Hit[]> = lazy(
+  readonly affectedIncidents: () => DataLoader<IncidentsWanted, AffectedIncident[], string> = lazy(
     () =>
-      new DataLoader((wanted) => incidentsHit(this.scope, wanted), {
-        cacheKeyFn: (wanted) => JSON.stringify(wanted) as never,
+      new DataLoader((wanted) => affectedIncidents(this.scope, wanted), {
+        cacheKeyFn: (wanted) => JSON.stringify(wanted),
       }),
   );
   readonly deadJobCounts: Loader<string, number> = lazy(
     () => new DataLoader((ids) => countDeadJobsOfIncidents(this.scope, ids)),
   );
-  readonly #deadJobsByWindow = lazyByKey<DataLoader<string, ListedJob[]>>();
+  readonly #deadJobsByWindow = lazyByKey<DataLoader<string, DeadJob[]>>();
 
   constructor(host: Host, context: object, scope: Scope) {
     const { workspaceId } = scope;
@@ -79,9 +79,9 @@ export class WorkspaceLoaders {
     );
   }
 
-  deadJobsOf(incidentId: string, window: Window): Promise<ListedJob[]> {
-    const read = async (ids: readonly string[]): Promise<ListedJob[][]> => {
-      const pages = new Map<string | null, ListedJob[]>(ids.map((id) => [id, []]));
+  deadJobsOf(incidentId: string, window: Window): Promise<DeadJob[]> {
+    const read = async (ids: readonly string[]): Promise<DeadJob[][]> => {
+      const pages = new Map<string | null, DeadJob[]>(ids.map((id) => [id, []]));
       for (const job of await deadJobsOfIncidents(this.scope, ids, window)) pages.get(job.incidentId)?.push(job);
       return [...pages.values()];
     };

@@ -1,16 +1,16 @@
 import SchemaBuilder from '@pothos/core';
 import RelayPlugin, { decodeGlobalID, encodeGlobalID, resolveNodes } from '@pothos/plugin-relay';
-import type { GraphQLResolveInfo, GraphQLSchema } from 'graphql';
+import { assertInterfaceType, type GraphQLResolveInfo, type GraphQLSchema } from 'graphql';
 import * as v from 'valibot';
-import { list, object } from '../model/input.js';
 import { LIMITS } from '../model/limits.js';
 import type { Reader } from '../read/reader.js';
-import { addTypes } from './add-work-queue.js';
+import { list, object } from '../validation/input.js';
 import { parseArguments } from './errors.js';
-import { always, maybe } from './fields.js';
 import type { Awaitable, Builder, Host, Viewer } from './host.js';
-import { ID_DESCRIPTION, nodeKey, parseNodeKey } from './node-id.js';
-import { type OnList, Visit } from './visit.js';
+import { ID_DESCRIPTION, nodeKey, parseNodeKey } from './relay/node-id.js';
+import { type OnList, RequestContext } from './request-context.js';
+import { addTypes } from './schema/add-types.js';
+import { nonNull, nullable } from './schema/fields.js';
 
 export interface Incident {
   /** The id that was given to `enqueue`. */
@@ -38,6 +38,8 @@ function createBuilder(): Builder {
       nodesQueryOptions: false,
       nodeTypeOptions: described('An object that can be fetched again by its `id`.'),
       idFieldOptions: described(ID_DESCRIPTION),
+      pageInfoFieldOptions: described('Where this page is in the list.'),
+      cursorFieldOptions: described('Pass it as `after` or `before`.'),
       pageInfoTypeOptions: described('Where a page is in its list.'),
       hasNextPageFieldOptions: described('Whether any job comes after this page.'),
       hasPreviousPageFieldOptions: described('Whether any job comes before this page.'),
@@ -55,7 +57,7 @@ function addNodeFields(builder: Builder): void {
     try {
       const decoded = decodeGlobalID(id);
       const isNode = schema
-        .getImplementations(schema.getType('Node') as never)
+        .getImplementations(assertInterfaceType(schema.getType('Node')))
         .objects.some(({ name }) => name === decoded.typename);
       return isNode && encodeGlobalID(decoded.typename, decoded.id) === id ? decoded : null;
     } catch {
@@ -63,15 +65,15 @@ function addNodeFields(builder: Builder): void {
     }
   }
 
-  const load = async (id: string, context: object, info: GraphQLResolveInfo): Promise<never> =>
-    (await resolveNodes(builder, context, info, [decode(id, info)]))[0] as never;
+  const load = async (id: string, context: object, info: GraphQLResolveInfo): Promise<unknown> =>
+    (await resolveNodes(builder, context, info, [decode(id, info)]))[0];
 
   builder.queryType({
     description: 'Queries only. Every change to a job is a function that the host calls.',
     fields: (t) => ({
       node: t.field({
         type: node,
-        ...maybe("The object with this id. Null when there is none, or it is not the viewer's to read."),
+        ...nullable("The object with this id. Null when there is none, or it is not the viewer's to read."),
         args: { id: t.arg.id({ required: true, description: 'The `id` of a node.' }) },
         resolve: (_, { id }, context, info) => load(String(id), context, info),
       }),
@@ -89,7 +91,7 @@ function addNodeFields(builder: Builder): void {
 
 /** What the standalone schema is executed with. */
 export interface StandaloneContext {
-  visit: Visit;
+  request: RequestContext;
 }
 
 export interface StandaloneSchema {
@@ -113,10 +115,10 @@ export function createStandaloneSchema(reader: Reader, loadIncidents: LoadIncide
     idOf: (row: Row): string => row.id,
     workspaceOf: (row: Row): string => row.workspaceId,
   };
-  const host: Host = { reader, viewer: () => null, incident: incident as never };
-  // On the context itself: from a WeakMap, every loaded row would outlive the young generation.
-  const visitOf = (context: object): Visit => (context as StandaloneContext).visit;
-  addTypes(builder, host, visitOf);
+  const host: Host = { reader, viewer: () => null, incident: incident as unknown as Host['incident'] };
+  // It is kept on the context itself. In a WeakMap, every loaded row would outlive the request and slow garbage collection.
+  const requestOf = (context: object): RequestContext => (context as StandaloneContext).request;
+  addTypes(builder, host, requestOf);
 
   builder.node(type, {
     description:
@@ -124,14 +126,14 @@ export function createStandaloneSchema(reader: Reader, loadIncidents: LoadIncide
     id: { resolve: (row) => nodeKey(row.workspaceId, row.id) },
     loadWithoutCache: async (key: string, context: object) => {
       const wanted = parseNodeKey(key);
-      const visit = visitOf(context);
-      if (!wanted || !(await visit.mayRead(wanted.workspaceId))) return null;
-      return (await visit.within(wanted.workspaceId).incidents().load(wanted.id)) as Row | null;
+      const request = requestOf(context);
+      if (!wanted || !(await request.mayRead(wanted.workspaceId))) return null;
+      return (await request.within(wanted.workspaceId).incidents().load(wanted.id)) as Row | null;
     },
     fields: (t) => ({
-      incidentId: t.exposeString('id', always("The platform's own id, as given to `enqueue`.")),
-      title: t.exposeString('title', always('What the incident is called.')),
-      url: t.exposeString('url', maybe("The incident's page, if it has one.")),
+      incidentId: t.exposeString('id', nonNull("The platform's own id, as given to `enqueue`.")),
+      title: t.exposeString('title', nonNull('What the incident is called.')),
+      url: t.exposeString('url', nullable("The incident's page, if it has one.")),
     }),
   });
   addNodeFields(builder);
@@ -139,6 +141,6 @@ export function createStandaloneSchema(reader: Reader, loadIncidents: LoadIncide
   const schema = builder.toSchema({ sortSchema: false });
   return {
     schema,
-    createContext: (viewer, onList) => ({ visit: new Visit({ ...host, viewer: () => viewer }, {}, onList) }),
+    createContext: (viewer, onList) => ({ request: new RequestContext({ ...host, viewer: () => viewer }, {}, onList) }),
   };
 }

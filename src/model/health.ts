@@ -1,3 +1,5 @@
+import { TREND_SECONDS } from './time-windows.js';
+
 export type HealthStatus = 'NO_WORKERS' | 'FALLING_BEHIND' | 'NEEDS_ATTENTION' | 'CATCHING_UP' | 'HEALTHY';
 
 export interface Health {
@@ -5,9 +7,6 @@ export interface Health {
   reason: string;
   drainSeconds: number | null;
 }
-
-/** How far back "shrinking" looks. */
-export const TREND_SECONDS: number = 180;
 
 /** What is known about one type in one workspace. */
 export interface HealthEvidence {
@@ -39,8 +38,8 @@ function span(seconds: number): string {
 }
 
 function trend(growth: number): string {
-  if (growth === 0) return 'the queue has not shrunk in 3 minutes';
-  return `the queue ${growth > 0 ? 'grew' : 'shrank'} by ${count(Math.abs(growth), 'job')} in 3 minutes`;
+  if (growth === 0) return `the queue has not shrunk in ${span(TREND_SECONDS)}`;
+  return `the queue ${growth > 0 ? 'grew' : 'shrank'} by ${count(Math.abs(growth), 'job')} in ${span(TREND_SECONDS)}`;
 }
 
 function verdictOf(evidence: HealthEvidence): [HealthStatus, string] {

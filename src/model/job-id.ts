@@ -1,6 +1,3 @@
-import * as v from 'valibot';
-import type { Schema } from './input.js';
-
 const LARGEST_ID = 2n ** 63n - 1n;
 
 /** Reads an id as people type it (" #12"). Null for what no job's id could be. */
@@ -13,10 +10,3 @@ export function cleanJobId(typed: string): string | null {
 export function compareJobIds(a: string, b: string): number {
   return a.length - b.length || (a < b ? -1 : Number(a > b));
 }
-
-const message = 'must be a job id, a string such as "42"';
-
-export const jobId: Schema<string> = v.pipe(
-  v.custom<string>((value) => typeof value === 'string' && cleanJobId(value) !== null, message),
-  v.transform((value) => cleanJobId(value) as string),
-);

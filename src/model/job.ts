@@ -1,8 +1,6 @@
 import type { JobPriority } from './priority.js';
 
-export const JOB_STATES = ['queued', 'processing', 'completed', 'cancelled', 'dead'] as const;
-
-export type JobState = (typeof JOB_STATES)[number];
+export type JobState = 'queued' | 'processing' | 'completed' | 'cancelled' | 'dead';
 
 /** The payloads of a queue that declares none: any type, any payload. */
 export type AnyPayloads = Record<string, unknown>;
@@ -36,10 +34,10 @@ export type Job<Payloads = AnyPayloads, Type extends JobType<Payloads> = JobType
 /** A job in any state, as `getJob`, `onJobDead` and `confirm` see it. */
 export type StoredJob<Payloads = AnyPayloads> = Job<Payloads> & { state: JobState; lastError: string | null };
 
-/** One attempt at one job. Every outcome is fenced by it. */
+/** A worker's hold on a job for one attempt. An outcome is recorded only with the token that the job has now. */
 export interface Claim {
   jobId: string;
-  attempts: number;
+  token: string;
 }
 
 /** Throw this from a handler to give up on the job at once, whatever attempts remain. */

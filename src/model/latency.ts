@@ -10,7 +10,9 @@ export interface WaitBucket {
 }
 
 /** Bucket n starts at 1.15^n seconds, so its middle is within 7.3% of any wait in it. The count trigger fills them. */
-const BUCKET_RATIO = 1.15;
+export const WAIT_BUCKET_RATIO: number = 1.15;
+/** Any shorter wait counts as this long. */
+export const SHORTEST_WAIT_SECONDS: number = 0.0001;
 
 export function latencyOf(buckets: readonly WaitBucket[]): Latency | null {
   const sorted = buckets.toSorted((a, b) => a.bucket - b.bucket);
@@ -23,7 +25,7 @@ export function latencyOf(buckets: readonly WaitBucket[]): Latency | null {
       remaining -= jobs;
       return remaining <= 0;
     }) as WaitBucket;
-    return Number((BUCKET_RATIO ** (bucket + 0.5)).toPrecision(3));
+    return Number((WAIT_BUCKET_RATIO ** (bucket + 0.5)).toPrecision(3));
   }
 
   return { p50Seconds: percentile(0.5), p95Seconds: percentile(0.95) };

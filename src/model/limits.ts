@@ -45,3 +45,6 @@ export const ROW_WEIGHTS = {
   /** An incident of a failure group is only an id until the host loads it. */
   incident: 0.1,
 } as const;
+
+/** The longest duration that is accepted anywhere. */
+export const CENTURY_MS: number = 100 * 365 * 86_400_000;

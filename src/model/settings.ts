@@ -1,9 +1,8 @@
-import * as v from 'valibot';
 import type { Log } from '../errors/log.js';
 import { defaultBackoffMs } from './backoff.js';
-import { CENTURY_MS, callback, duration, integer, object, type Schema, show } from './input.js';
 import type { StoredJob } from './job.js';
-import { LIMITS } from './limits.js';
+import { CENTURY_MS } from './limits.js';
+import { show } from './text.js';
 
 export interface TypeOptions {
   /** 25 unless set. A job's own `maxAttempts` wins. */
@@ -18,14 +17,12 @@ export interface TypeOptions {
 
 export type TypeSettings = { [Key in keyof TypeOptions]-?: NonNullable<TypeOptions[Key]> };
 
-export const typeOptions: Schema<TypeSettings> = object({
-  maxAttempts: v.optional(integer(1, LIMITS.attempts), 25),
-  backoffMs: v.optional(callback<(attempts: number) => number>(), () => defaultBackoffMs),
-  timeoutMs: v.optional(duration(1), 3_600_000),
-  slowAfterMs: v.optional(duration(1), 300_000),
-});
-
-const DEFAULTS: TypeSettings = v.parse(typeOptions, {});
+export const TYPE_DEFAULTS: TypeSettings = {
+  maxAttempts: 25,
+  backoffMs: defaultBackoffMs,
+  timeoutMs: 3_600_000,
+  slowAfterMs: 300_000,
+};
 
 /** What the host chose for the whole queue, checked. */
 export interface Settings {
@@ -37,7 +34,7 @@ export interface Settings {
 }
 
 export function settingsOf(settings: Settings, type: string): TypeSettings {
-  return settings.types.get(type) ?? DEFAULTS;
+  return settings.types.get(type) ?? TYPE_DEFAULTS;
 }
 
 /** The type's backoff, or the default one if the host's function is no use: a job must not be stranded. */

@@ -14,3 +14,13 @@ export function shorten(text: string, maxLength: number): string {
   const splitsAPair = (text.codePointAt(maxLength - 2) ?? 0) > 0xffff;
   return `${text.slice(0, maxLength - (splitsAPair ? 2 : 1))}…`;
 }
+
+/** Shows a refused value without giving away what an object or a long text holds. */
+export function show(value: unknown): string {
+  if (typeof value === 'string') {
+    return value.length > 80 ? `${value.length} characters` : JSON.stringify(value);
+  }
+  if (Array.isArray(value)) return `a list of ${value.length}`;
+  if (typeof value === 'function') return 'a function';
+  return typeof value === 'object' && value !== null ? 'an object' : String(value);
+}

@@ -1,9 +1,9 @@
 import { render, type VNode } from 'preact';
-import { BacklogScreen } from './backlog-screen.js';
-import { HealthScreen } from './health-screen.js';
-import { OverviewScreen } from './overview-screen.js';
+import { Link } from './components/screen.js';
 import { type Route, useRoute } from './route.js';
-import { Link } from './screen.js';
+import { BacklogScreen } from './screens/backlog-screen.js';
+import { HealthScreen } from './screens/health-screen.js';
+import { OverviewScreen } from './screens/overview-screen.js';
 import './styles/base.css';
 import './styles/tables.css';
 import './styles/screens.css';

@@ -1,8 +1,12 @@
-import { sql } from 'drizzle-orm';
-import { minuteOf, THIS_MINUTE } from '../db/counts.js';
-import { template } from '../db/statement.js';
+import { type SQL, sql } from 'drizzle-orm';
+import { columnsOf, commaList, type RowOf, selectList } from '../db/rows.js';
+import { activityCounts, EVENT_COUNTERS, jobCountChanges, waitCounts } from '../db/schema/counts.js';
+import { statement } from '../db/statement.js';
+import { epochOf, minuteOf, seconds, THIS_MINUTE } from '../db/time.js';
+import { groupBy } from '../model/group-by.js';
 import { type Latency, latencyOf, type WaitBucket } from '../model/latency.js';
-import type { InWorkspace, Scope } from './scope.js';
+import { ACTIVITY_MINUTES, LATENCY_MINUTES } from '../model/time-windows.js';
+import { IN_WORKSPACE, type Scope } from './scope.js';
 
 export interface ActivityPoint {
   start: string;
@@ -15,56 +19,72 @@ export interface ActivityPoint {
 /** Gives the figure for a type, or with null for all types. */
 export type ByType<Figure> = (type: string | null) => Figure;
 
-const MINUTES = 60;
-const FIRST_MINUTE = sql`${THIS_MINUTE} - ${sql.raw(`interval '${MINUTES - 1} minutes'`)}`;
-const EVENTS = sql`enqueued, completed, failed_attempts, died`;
+const FIRST_MINUTE = sql`${THIS_MINUTE} - ${seconds(60 * (ACTIVITY_MINUTES - 1))}`;
+const events = columnsOf(activityCounts, 'events');
+const summed = (counter: SQL): SQL<number> => sql`sum(${counter})::int`;
 
-/** The rows without a type are the sums over all types. The one without a minute either is always there, to tell the time. */
-const ACTIVITY = template<InWorkspace>(
-  ({ workspaceId }) => sql`
-    SELECT type, date_part('epoch', coalesce(minute, ${FIRST_MINUTE})) AS seconds, minute IS NULL AS "isClock",
-      sum(enqueued)::int AS enqueued, sum(completed)::int AS completed, sum(failed_attempts)::int AS "failedAttempts", sum(died)::int AS died
-    FROM (
-      SELECT type, minute, ${EVENTS} FROM workqueue.activity_totals WHERE workspace_id = ${workspaceId}
-      UNION ALL
-      SELECT type, ${minuteOf(sql`at`)}, ${EVENTS} FROM workqueue.count_changes WHERE workspace_id = ${workspaceId}
-    ) events
-    WHERE minute >= ${FIRST_MINUTE} GROUP BY ROLLUP (minute, type)`,
-);
+const POINT = {
+  /** Null for the sums over all types. */
+  type: sql<string | null>`${events.type}`,
+  /** Null in one row, which is always there so that `firstMinute` is known. */
+  minute: sql<number | null>`${epochOf(events.minute)}`,
+  firstMinute: epochOf(FIRST_MINUTE),
+  enqueued: summed(events.enqueues),
+  completed: summed(events.completions),
+  failedAttempts: summed(events.failedAttempts),
+  died: summed(events.deaths),
+};
 
-export async function activity({ pool, workspaceId }: Scope): Promise<ByType<ActivityPoint[]>> {
-  type Row = Omit<ActivityPoint, 'start'> & { type: string | null; seconds: number; isClock: boolean };
-  const rows = await pool.run<Row>(ACTIVITY({ workspaceId }));
-  const first = (rows.find(({ isClock }) => isClock) as Row).seconds;
-  const starts = Array.from({ length: MINUTES }, (_, minute) => new Date((first + 60 * minute) * 1000).toISOString());
+const ACTIVITY = statement<RowOf<typeof POINT>>()(IN_WORKSPACE, ({ workspaceId }) => {
+  const eventsIn = (table: typeof activityCounts | typeof jobCountChanges, minute: SQL): SQL => sql`
+    SELECT ${table.type}, ${minute} AS minute, ${commaList(EVENT_COUNTERS.map((name) => table[name]))}
+    FROM ${table} WHERE ${table.workspaceId} = ${workspaceId}`;
+  return sql`
+    SELECT ${selectList(POINT)}
+    FROM (${eventsIn(activityCounts, sql`${activityCounts.minute}`)} UNION ALL ${eventsIn(jobCountChanges, minuteOf(jobCountChanges.at))}) events
+    WHERE ${events.minute} >= ${FIRST_MINUTE} GROUP BY ROLLUP (${events.minute}, ${events.type})`;
+});
+
+export async function activity({ read, workspaceId }: Scope): Promise<ByType<ActivityPoint[]>> {
+  const rows = await read(ACTIVITY({ workspaceId }));
+  const first = rows[0]?.firstMinute ?? 0;
+  const quiet = Array.from({ length: ACTIVITY_MINUTES }, (_, minute): ActivityPoint => {
+    return {
+      start: new Date((first + 60 * minute) * 1000).toISOString(),
+      enqueued: 0,
+      completed: 0,
+      failedAttempts: 0,
+      died: 0,
+    };
+  });
+  const rowsByType = groupBy(rows, (row) => row.type);
   return (type) => {
-    const points = starts.map((start) => ({ start, enqueued: 0, completed: 0, failedAttempts: 0, died: 0 }));
-    for (const row of rows) {
-      const point = row.type === type && !row.isClock && points[(row.seconds - first) / 60];
-      if (point)
-        Object.assign(point, {
-          enqueued: row.enqueued,
-          completed: row.completed,
-          failedAttempts: row.failedAttempts,
-          died: row.died,
-        });
+    const points = [...quiet];
+    for (const { minute, enqueued, completed, failedAttempts, died } of rowsByType.get(type) ?? []) {
+      const place = minute === null ? -1 : (minute - first) / 60;
+      const start = quiet[place]?.start;
+      if (start) points[place] = { start, enqueued, completed, failedAttempts, died };
     }
     return points;
   };
 }
 
-const WAITS = template<InWorkspace>(
+const WAITS = statement<WaitBucket & { type: string }>()(
+  IN_WORKSPACE,
   ({ workspaceId }) => sql`
     SELECT type, bucket, sum(jobs)::int AS jobs
     FROM (
-      SELECT type, minute, bucket, jobs FROM workqueue.wait_totals WHERE workspace_id = ${workspaceId}
+      SELECT ${waitCounts.type}, ${waitCounts.minute}, ${waitCounts.bucket}, ${waitCounts.jobs}
+      FROM ${waitCounts} WHERE ${waitCounts.workspaceId} = ${workspaceId}
       UNION ALL
-      SELECT type, ${minuteOf(sql`at`)}, unnest(waits), 1 FROM workqueue.count_changes WHERE workspace_id = ${workspaceId}
+      SELECT ${jobCountChanges.type}, ${minuteOf(jobCountChanges.at)}, unnest(${jobCountChanges.waits}), 1
+      FROM ${jobCountChanges} WHERE ${jobCountChanges.workspaceId} = ${workspaceId}
     ) waits
-    WHERE minute >= ${THIS_MINUTE} - interval '15 minutes' GROUP BY type, bucket`,
+    WHERE minute >= ${THIS_MINUTE} - ${seconds(60 * LATENCY_MINUTES)} GROUP BY type, bucket`,
 );
 
-export async function latency({ pool, workspaceId }: Scope): Promise<ByType<Latency | null>> {
-  const rows = await pool.run<WaitBucket & { type: string }>(WAITS({ workspaceId }));
-  return (type) => latencyOf(rows.filter((row) => type === null || row.type === type));
+export async function latency({ read, workspaceId }: Scope): Promise<ByType<Latency | null>> {
+  const rows = await read(WAITS({ workspaceId }));
+  const rowsByType = groupBy(rows, (row) => row.type);
+  return (type) => latencyOf(type === null ? rows : (rowsByType.get(type) ?? []));
 }

@@ -1,8 +1,25 @@
 import type { SQL } from 'drizzle-orm';
+import {
+  FILTER_TYPES,
+  type FilterParameters,
+  type FilterShape,
+  filterValues,
+  isSearch,
+  shapeOf,
+} from '../db/filters.js';
+import { byShape, statement } from '../db/statement.js';
+import type { DeadJobFilter, QueuedJobFilter } from '../validation/filters.js';
 import type { Scope } from './scope.js';
 
-/** Runs a query whose one row has a `count`. */
-export async function readCount({ pool }: Scope, query: SQL, isScan: boolean = false): Promise<number> {
-  const [row] = await pool.run<{ count: number | null }>(query, isScan);
-  return row?.count ?? 0;
+/** Defines the count of a list's matching jobs by a query that gives one row with a `count`, or none. */
+export function filteredCount(
+  query: (shape: FilterShape, given: FilterParameters) => SQL,
+): (scope: Scope, filter: QueuedJobFilter & DeadJobFilter) => Promise<number> {
+  const statementFor = byShape((shape: FilterShape) =>
+    statement<{ count: number | null }>()(FILTER_TYPES, (given) => query(shape, given)),
+  );
+  return async ({ read, workspaceId }, filter) => {
+    const [row] = await read(statementFor(shapeOf(filter))(filterValues(workspaceId, filter)), isSearch(filter));
+    return row?.count ?? 0;
+  };
 }

@@ -1,98 +1,101 @@
 import { type SQL, sql } from 'drizzle-orm';
-import { counts } from '../db/counts.js';
-import { hasOnly, isSearch, matches } from '../db/filters.js';
-import { INDEXED } from '../db/indexed.js';
-import { array } from '../db/statement.js';
-import type { DeadJobFilter } from '../model/filters.js';
-import { readCount } from './count.js';
-import { LISTED_COLUMNS, type ListedJob } from './listed-job.js';
+import { counts, countsOf } from '../db/counts.js';
+import { type FilterParameters, type FilterShape, hasOnly, matches, matchesTypeAndRank } from '../db/filters.js';
+import { bare, selectList } from '../db/rows.js';
+import { DEAD_INDEX, deadJobs } from '../db/schema/dead-jobs.js';
+import { failureGroupChanges, failureGroups } from '../db/schema/failure-groups.js';
+import { statement } from '../db/statement.js';
+import type { DeadJobFilter } from '../validation/filters.js';
+import { filteredCount } from './count.js';
+import { DEAD_JOB, type DeadJob } from './listed-job.js';
 import type { Scope } from './scope.js';
-import { type Walk, type Window, walk } from './window.js';
+import { filteredList, type ListParameters, type ListRead, type ListShape, type Window, walk } from './window.js';
 
 /** A lane is a stretch of one index that holds dead jobs in the order in which they died. */
 interface Lanes {
-  keys: readonly string[];
+  /** An array with the key of each lane. */
+  keys: SQL;
   /** The condition for a job in the lane whose key is `lane.key`. */
-  index: SQL;
+  inLane: SQL;
 }
 
-function byIncident(incidentIds: readonly string[]): Lanes {
-  return { keys: incidentIds, index: sql`incident_id = lane.key AND ${INDEXED.deadByIncident}` };
+function byIncident(keys: SQL): Lanes {
+  return { keys, inLane: sql`${deadJobs.incidentId} = lane.key AND ${DEAD_INDEX.byIncident}` };
 }
 
-function lanesOf({ incidentId, workflowId, retried, signature, types }: DeadJobFilter): Lanes {
-  if (incidentId !== undefined) return byIncident([incidentId]);
-  if (retried) return { keys: [''], index: INDEXED.retried };
-  if (workflowId !== undefined)
-    return { keys: [workflowId], index: sql`workflow_id = lane.key AND ${INDEXED.deadByWorkflow}` };
-  if (signature !== undefined)
-    return { keys: [signature], index: sql`signature = lane.key AND ${INDEXED.deadBySignature}` };
-  if (types) return { keys: [...new Set(types)], index: sql`type = lane.key AND ${INDEXED.deadByType}` };
-  return { keys: [''], index: INDEXED.dead };
+function lanesOf(shape: FilterShape, given: FilterParameters): Lanes {
+  const one = (inLane: SQL): Lanes => ({ keys: sql`ARRAY['']`, inLane });
+  if (shape.incidentId) return byIncident(sql`ARRAY[${given.incidentId}]`);
+  if (shape.retried) return one(DEAD_INDEX.retried);
+  if (shape.workflowId) return one(sql`${deadJobs.workflowId} = ${given.workflowId} AND ${DEAD_INDEX.byWorkflow}`);
+  if (shape.signature) return one(sql`${deadJobs.signature} = ${given.signature} AND ${DEAD_INDEX.bySignature}`);
+  if (shape.types) return { keys: given.types, inLane: sql`${deadJobs.type} = lane.key AND ${DEAD_INDEX.byType}` };
+  return one(DEAD_INDEX.byWorkspace);
 }
 
-/** Selects `columns` in each lane. `rest` goes on from the lane's condition. */
-function inEachLane(workspaceId: string, { keys, index }: Lanes, columns: SQL, rest: SQL): SQL {
-  return sql`unnest(${array(keys, 'text')}) AS lane (key),
-    LATERAL (SELECT ${columns} FROM workqueue.jobs WHERE workspace_id = ${workspaceId} AND ${index} AND ${rest}) job`;
+/** Selects `columns` in each lane, as `job`. `rest` goes on from the lane's condition. */
+function inEachLane(workspaceId: SQL, { keys, inLane }: Lanes, columns: SQL, rest: SQL): SQL {
+  return sql`unnest(${keys}) AS lane (key),
+    LATERAL (SELECT ${columns} FROM ${deadJobs} WHERE ${deadJobs.workspaceId} = ${workspaceId} AND ${inLane} AND ${rest}) job`;
 }
 
-function newestFirst(window: Window): Walk & { head: SQL } {
-  const { bounds, order } = walk(sql`finished_at`, window.isBackwards, window);
-  return { bounds, order, head: sql`${bounds} ORDER BY ${order} LIMIT ${window.limit}` };
+/** The window of each lane, newest first. */
+function headsOf(lanes: Lanes, columns: SQL, shape: ListShape, given: ListParameters): { heads: SQL; order: SQL } {
+  const { bounds, order } = walk(bare(deadJobs.failedAt), shape.isBackwards, shape, given);
+  const head = sql`${matches(deadJobs, shape.filter, given)} AND ${bounds} ORDER BY ${order} LIMIT ${given.limit}`;
+  return { heads: inEachLane(given.workspaceId, lanes, columns, head), order };
 }
 
-export function deadJobsIn({ pool, workspaceId }: Scope, filter: DeadJobFilter, window: Window): Promise<ListedJob[]> {
-  const lanes = lanesOf(filter);
-  const { head, order } = newestFirst(window);
-  const heads = (columns: SQL): SQL => inEachLane(workspaceId, lanes, columns, sql`${matches(filter)} AND ${head}`);
-  if (lanes.keys.length === 1) return pool.run(sql`SELECT job.* FROM ${heads(LISTED_COLUMNS)}`, isSearch(filter));
-  return pool.run(
-    sql`
-    SELECT ${LISTED_COLUMNS} FROM workqueue.jobs
-    WHERE id = ANY(ARRAY(SELECT id FROM ${heads(sql`id, finished_at`)} ORDER BY ${order} LIMIT ${window.limit}))
-    ORDER BY ${order}`,
-    isSearch(filter),
-  );
-}
+export const deadJobsIn: ListRead<DeadJob> = filteredList((shape, given) => {
+  const lanes = lanesOf(shape.filter, given);
+  if (lanes.keys !== given.types)
+    return sql`SELECT job.* FROM ${headsOf(lanes, selectList(DEAD_JOB), shape, given).heads}`;
+  // Several lanes are merged by their keys alone, and only the jobs that make the page are read whole.
+  const { heads, order } = headsOf(lanes, sql`${deadJobs.id}, ${deadJobs.failedAt}`, shape, given);
+  return sql`
+    SELECT ${selectList(DEAD_JOB)} FROM ${deadJobs}
+    WHERE ${deadJobs.id} = ANY(ARRAY(SELECT id FROM ${heads} ORDER BY ${order} LIMIT ${given.limit})) ORDER BY ${order}`;
+});
 
-export function countDeadJobs(scope: Scope, filter: DeadJobFilter): Promise<number> {
-  const { workspaceId } = scope;
-  const { types, retried, signature } = filter;
-  if (hasOnly(filter, 'types', 'retried')) {
-    const dead = retried === undefined ? sql`dead` : retried ? sql`dead - unretried` : sql`unretried`;
-    return readCount(
-      scope,
-      sql`SELECT sum(${dead})::int AS count FROM ${counts(workspaceId)} WHERE ${matches({ types })}`,
-    );
+export const countDeadJobs: (scope: Scope, filter: DeadJobFilter) => Promise<number> = filteredCount((shape, given) => {
+  if (hasOnly(shape, 'types', 'retried')) {
+    const byRetry = shape.retried ? sql`${counts.dead} - ${counts.unretried}` : counts.unretried;
+    return sql`
+      SELECT sum(${shape.retried === undefined ? counts.dead : byRetry})::int AS count
+      FROM ${countsOf(given.workspaceId)} WHERE ${matchesTypeAndRank(counts, shape, given)}`;
   }
-  if (hasOnly(filter, 'types', 'signature')) {
-    return readCount(
-      scope,
-      sql`SELECT job_count AS count FROM workqueue.failure_groups
-        WHERE workspace_id = ${workspaceId} AND signature = ${signature} AND ${matches({ types })}`,
-    );
+  if (hasOnly(shape, 'types', 'signature')) {
+    const jobsIn = (table: typeof failureGroups | typeof failureGroupChanges): SQL => sql`
+      SELECT ${table.type}, ${table.jobs} FROM ${table}
+      WHERE ${table.workspaceId} = ${given.workspaceId} AND NOT ${table.isRetrying} AND ${table.signature} = ${given.signature}`;
+    return sql`
+      SELECT sum(jobs)::int AS count FROM (${jobsIn(failureGroups)} UNION ALL ${jobsIn(failureGroupChanges)}) counts
+      WHERE ${matchesTypeAndRank(counts, shape, given)}`;
   }
-  const counted = inEachLane(workspaceId, lanesOf(filter), sql`count(*)`, matches(filter));
-  return readCount(scope, sql`SELECT sum(job.count)::int AS count FROM ${counted}`, isSearch(filter));
-}
+  const counted = inEachLane(given.workspaceId, lanesOf(shape, given), sql`count(*)`, matches(deadJobs, shape, given));
+  return sql`SELECT sum(job.count)::int AS count FROM ${counted}`;
+});
+
+const ofIncidents: ListRead<DeadJob> = filteredList(
+  (shape, given) =>
+    sql`SELECT job.* FROM ${headsOf(byIncident(given.incidentIds), selectList(DEAD_JOB), shape, given).heads}`,
+);
 
 /** The same window of each incident's dead jobs, in one statement. */
-export function deadJobsOfIncidents(
-  { pool, workspaceId }: Scope,
-  incidentIds: readonly string[],
-  window: Window,
-): Promise<ListedJob[]> {
-  return pool.run(
-    sql`SELECT job.* FROM ${inEachLane(workspaceId, byIncident(incidentIds), LISTED_COLUMNS, newestFirst(window).head)}`,
-  );
+export function deadJobsOfIncidents(scope: Scope, incidentIds: readonly string[], window: Window): Promise<DeadJob[]> {
+  return ofIncidents(scope, {}, window, incidentIds);
 }
+
+const COUNT_OF_INCIDENTS = statement<{ count: number }>()(
+  { workspaceId: 'text', incidentIds: 'text[]' },
+  ({ workspaceId, incidentIds }) =>
+    sql`SELECT job.count FROM ${inEachLane(workspaceId, byIncident(incidentIds), sql`count(*)::int`, sql`true`)}`,
+);
 
 /** In the order of `incidentIds`. */
 export async function countDeadJobsOfIncidents(
-  { pool, workspaceId }: Scope,
+  { read, workspaceId }: Scope,
   incidentIds: readonly string[],
 ): Promise<number[]> {
-  const counted = inEachLane(workspaceId, byIncident(incidentIds), sql`count(*)::int`, sql`true`);
-  return (await pool.run<{ count: number }>(sql`SELECT job.count FROM ${counted}`)).map(({ count }) => count);
+  return (await read(COUNT_OF_INCIDENTS({ workspaceId, incidentIds }))).map(({ count }) => count);
 }

@@ -1,71 +1,97 @@
-import { sql } from 'drizzle-orm';
-import { IN_BACKLOG_LANE } from '../db/backlog.js';
-import { sliceOf, THIS_MINUTE } from '../db/counts.js';
-import { INDEXED } from '../db/indexed.js';
-import { template } from '../db/statement.js';
-import { type Health, type HealthEvidence, healthOf, TREND_SECONDS } from '../model/health.js';
+import { type SQL, sql } from 'drizzle-orm';
+import { inBacklogLane } from '../db/backlog.js';
+import { type RowOf, selectList } from '../db/rows.js';
+import { dueCountChanges, dueCounts, jobCountChanges, trendCounts } from '../db/schema/counts.js';
+import { QUEUED_INDEX, queuedJobs } from '../db/schema/queued-jobs.js';
+import { statement } from '../db/statement.js';
+import { NOW, seconds, secondsSince, sliceOf, THIS_MINUTE } from '../db/time.js';
+import { type Health, healthOf } from '../model/health.js';
 import { settingsOf } from '../model/settings.js';
-import type { Scope } from './scope.js';
+import { TREND_SECONDS } from '../model/time-windows.js';
+import { IN_WORKSPACE, type Scope } from './scope.js';
 import { lanesWithWaits } from './summaries.js';
 import { assignedAgentsOf, liveWorkersOf } from './workers.js';
 
-const TREND_START = sql`statement_timestamp() - ${sql.raw(`interval '${TREND_SECONDS} seconds'`)}`;
+const EVIDENCE = {
+  type: sql<string>`types.type`,
+  queued: sql<number>`types.queued::int`,
+  processing: sql<number>`types.processing::int`,
+  unretriedDead: sql<number>`types.unretried::int`,
+  oldestWaitingSeconds: sql<number | null>`types.waited`,
+  due: sql<number>`CASE WHEN types.waited IS NULL THEN 0 ELSE types.ready + due.by_end_of_minute - due.later_this_minute END::int`,
+  hasWorker: sql<boolean>`types.type IN (SELECT type FROM staffed)`,
+  strandedAgent: sql<string | null>`stranded.name`,
+};
 
-const EVIDENCE = template<{ workspaceId: string }>(
-  ({ workspaceId }) => sql`
-    WITH waits AS MATERIALIZED (${lanesWithWaits(workspaceId)}),
-    lanes AS (SELECT *, count(waited) OVER (PARTITION BY type) > 0 AS has_due FROM waits),
-    staffed AS MATERIALIZED (SELECT unnest(types) COLLATE "C" AS type, agent FROM ${liveWorkersOf(workspaceId)} WHERE NOT draining),
-    agents AS MATERIALIZED ${assignedAgentsOf(workspaceId)},
-    -- Each source gives its part of a type's figures. The due jobs are those never deferred, plus
-    -- the deferred ones of this minute and earlier, less those whose second has not come.
-    parts (type, queued, due, processing, unretried, waited, due_tiers, growth, moved_at) AS (
-      SELECT type, queued, queued - deferred - (
-          SELECT count(*) FROM workqueue.jobs
-          WHERE lane.has_due AND lane.deferred > 0 AND workspace_id = ${workspaceId} AND priority = lane.priority AND ${IN_BACKLOG_LANE}
-            AND run_at > statement_timestamp() AND run_at < ${THIS_MINUTE} + interval '1 minute'
-        ),
-        processing, unretried, waited, CASE WHEN assigned = 1 AND waited IS NOT NULL THEN priority END, 0, NULL::timestamptz
-      FROM lanes lane
-      UNION ALL
-      SELECT type, 0, jobs, 0, 0, NULL, NULL, 0, NULL FROM workqueue.due_totals
-      WHERE workspace_id = ${workspaceId} AND minute <= ${THIS_MINUTE}
-      UNION ALL
-      SELECT type, 0, jobs, 0, 0, NULL, NULL, 0, NULL FROM workqueue.due_changes
-      WHERE workspace_id = ${workspaceId} AND minute <= ${THIS_MINUTE}
-      UNION ALL
-      SELECT type, 0, 0, 0, 0, NULL, NULL, queued, first_at FROM workqueue.trend_totals
-      WHERE workspace_id = ${workspaceId} AND slice >= ${TREND_START}
-      UNION ALL
-      SELECT type, 0, 0, 0, 0, NULL, NULL, queued, at FROM workqueue.count_changes
-      WHERE workspace_id = ${workspaceId} AND queued <> 0 AND ${sliceOf(sql`at`)} >= ${TREND_START}
-    )
-    SELECT summed.*, type IN (SELECT type FROM staffed) AS "hasWorker", (
-      SELECT name FROM agents
-      WHERE due_tiers IS NOT NULL AND CASE WHEN (summed.type, name) NOT IN (SELECT * FROM staffed) THEN EXISTS (
-        SELECT FROM unnest(due_tiers) AS tier (priority), LATERAL (
-          SELECT FROM workqueue.jobs
-          WHERE workspace_id = ${workspaceId} AND agent = name AND type = summed.type AND priority = tier.priority
-            AND run_at <= statement_timestamp() AND ${INDEXED.assigned}
-          LIMIT 1
+const TREND = {
+  type: sql<string>`type`,
+  growth: sql<number>`sum(queued)::int`,
+  movingSeconds: secondsSince(sql`min(first_at)`),
+};
+
+const READ_EVIDENCE = statement<RowOf<typeof EVIDENCE>>()(IN_WORKSPACE, ({ workspaceId }) => {
+  const dueByEndOfMinute = (table: typeof dueCounts | typeof dueCountChanges): SQL => sql`(
+    SELECT coalesce(sum(${table.jobs}), 0) FROM ${table}
+    WHERE ${table.workspaceId} = ${workspaceId} AND ${table.type} = types.type AND ${table.minute} <= ${THIS_MINUTE}
+  )`;
+  return sql`
+    WITH lanes AS MATERIALIZED (${lanesWithWaits(workspaceId)}),
+    types AS (
+      SELECT type, sum(queued) AS queued, sum(queued - scheduled) AS ready, sum(processing) AS processing,
+        sum(unretried) AS unretried, max(waited) AS waited,
+        array_agg(assigned) FILTER (WHERE scheduled > 0) AS scheduled_assigned,
+        array_agg(rank) FILTER (WHERE scheduled > 0) AS scheduled_ranks,
+        array_agg(rank) FILTER (WHERE assigned = 1 AND waited IS NOT NULL) AS due_assigned_ranks
+      FROM lanes GROUP BY type
+    ),
+    -- The types and agents that some worker is taking jobs for
+    staffed AS MATERIALIZED (SELECT unnest(types) COLLATE "C" AS type, agent FROM ${liveWorkersOf(workspaceId)} AND NOT draining),
+    agents AS MATERIALIZED ${assignedAgentsOf(workspaceId)}
+
+    SELECT ${selectList(EVIDENCE)}
+    FROM types
+    -- Jobs that are not ready yet are counted by the minute in which they fall due. Those whose second has not come are taken off.
+    LEFT JOIN LATERAL (
+      SELECT ${dueByEndOfMinute(dueCounts)} + ${dueByEndOfMinute(dueCountChanges)} AS by_end_of_minute, (
+        SELECT count(*)
+        FROM (SELECT types.type, * FROM unnest(types.scheduled_assigned, types.scheduled_ranks) AS each (assigned, rank)) lane,
+        LATERAL (
+          SELECT FROM ${queuedJobs}
+          WHERE ${inBacklogLane(workspaceId)} AND ${queuedJobs.runAt} > ${NOW} AND ${queuedJobs.runAt} < ${THIS_MINUTE} + interval '1 minute'
+          OFFSET 0
         ) job
+      ) AS later_this_minute
+      WHERE types.waited IS NOT NULL OFFSET 0
+    ) due ON true
+    -- An agent that has a due job of this type and no worker for it
+    LEFT JOIN LATERAL (
+      SELECT agents.name FROM agents
+      WHERE types.due_assigned_ranks IS NOT NULL AND CASE WHEN (types.type, agents.name) NOT IN (TABLE staffed) THEN EXISTS (
+        SELECT FROM ${queuedJobs}
+        WHERE ${QUEUED_INDEX.assigned} AND ${queuedJobs.workspaceId} = ${workspaceId} AND ${queuedJobs.agent} = agents.name
+          AND ${queuedJobs.type} = types.type AND ${queuedJobs.rank} = ANY(types.due_assigned_ranks) AND ${queuedJobs.runAt} <= ${NOW}
+        OFFSET 0
       ) END
       LIMIT 1
-    ) AS "strandedAgent"
-    FROM (
-      SELECT type, sum(queued)::int AS queued, sum(processing)::int AS processing,
-        CASE WHEN count(waited) > 0 THEN sum(due)::int ELSE 0 END AS due,
-        sum(unretried)::int AS "unretriedDead", max(waited) AS "oldestWaitingSeconds", sum(growth)::int AS growth,
-        coalesce(date_part('epoch', statement_timestamp() - min(moved_at)), 0) AS "movingSeconds",
-        array_agg(due_tiers) FILTER (WHERE due_tiers IS NOT NULL) AS due_tiers
-      FROM parts GROUP BY type
-    ) summed`,
-);
+    ) stranded ON true`;
+});
 
-type Evidence = Omit<HealthEvidence, 'slowAfterSeconds'>;
+/** How each type's queue has moved lately. */
+const READ_TRENDS = statement<RowOf<typeof TREND>>()(IN_WORKSPACE, ({ workspaceId }) => {
+  const start = sql`${NOW} - ${seconds(TREND_SECONDS)}`;
+  return sql`
+    SELECT ${selectList(TREND)} FROM (
+      SELECT ${trendCounts.type}, ${trendCounts.queued}, ${trendCounts.firstAt} FROM ${trendCounts}
+      WHERE ${trendCounts.workspaceId} = ${workspaceId} AND ${trendCounts.slice} >= ${start}
+      UNION ALL
+      SELECT ${jobCountChanges.type}, ${jobCountChanges.queued}, ${jobCountChanges.at} FROM ${jobCountChanges}
+      WHERE ${jobCountChanges.workspaceId} = ${workspaceId} AND ${jobCountChanges.queued} <> 0 AND ${sliceOf(jobCountChanges.at)} >= ${start}
+    ) moves
+    GROUP BY type`;
+});
 
 /** For a type whose last job finished after its summary was read. */
-const NOTHING: Evidence = {
+const NO_WORK = {
   queued: 0,
   due: 0,
   processing: 0,
@@ -73,14 +99,21 @@ const NOTHING: Evidence = {
   oldestWaitingSeconds: null,
   hasWorker: false,
   strandedAgent: null,
-  growth: 0,
-  movingSeconds: 0,
 };
+const NO_TREND = { growth: 0, movingSeconds: 0 };
 
-/** Reads the evidence for every type in one snapshot. */
-export async function health({ pool, settings, workspaceId }: Scope): Promise<(type: string) => Health> {
-  const rows = await pool.run<Evidence & { type: string }>(EVIDENCE({ workspaceId }));
-  const byType = new Map(rows.map((row) => [row.type, row]));
+/** Reads the evidence for every type at once. */
+export async function health({ read, settings, workspaceId }: Scope): Promise<(type: string) => Health> {
+  const byType = <Row extends { type: string }>(rows: Row[]): Map<string, Row> =>
+    new Map(rows.map((row) => [row.type, row]));
+  const [evidence, trends] = await Promise.all([
+    read(READ_EVIDENCE({ workspaceId })).then(byType),
+    read(READ_TRENDS({ workspaceId })).then(byType),
+  ]);
   return (type) =>
-    healthOf({ ...(byType.get(type) ?? NOTHING), slowAfterSeconds: settingsOf(settings, type).slowAfterMs / 1000 });
+    healthOf({
+      ...(evidence.get(type) ?? NO_WORK),
+      ...(trends.get(type) ?? NO_TREND),
+      slowAfterSeconds: settingsOf(settings, type).slowAfterMs / 1000,
+    });
 }

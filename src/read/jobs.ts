@@ -1,25 +1,34 @@
-import { sql } from 'drizzle-orm';
-import { template } from '../db/statement.js';
-import { STORED_JOB_COLUMNS, type StoredJobRow, toJob } from '../db/stored-job.js';
+import { type SQL, sql } from 'drizzle-orm';
+import { FIND_STORED_JOB, type StateTable, toStoredJob } from '../db/job-fields.js';
+import { type Fields, selectList } from '../db/rows.js';
+import { deadJobs } from '../db/schema/dead-jobs.js';
+import { finishedJobs } from '../db/schema/finished-jobs.js';
+import { processingJobs } from '../db/schema/processing-jobs.js';
+import { queuedJobs } from '../db/schema/queued-jobs.js';
+import { statement } from '../db/statement.js';
 import type { StoredJob } from '../model/job.js';
-import { LISTED_COLUMNS, type ListedJob } from './listed-job.js';
+import { DEAD_JOB, FINISHED_JOB, type ListedJob, PROCESSING_JOB, QUEUED_JOB } from './listed-job.js';
 import type { Scope } from './scope.js';
 
-const BY_IDS = template<{ workspaceId: string; jobIds: readonly string[] }>(
-  ({ workspaceId, jobIds }) =>
-    sql`SELECT ${LISTED_COLUMNS} FROM workqueue.jobs WHERE id = ANY(${jobIds}::bigint[]) AND workspace_id = ${workspaceId}`,
+/** One statement, so that a job that moves meanwhile is found in one state or the other. Their fields differ, so each comes as JSON. */
+const BY_IDS = statement<{ job: ListedJob }>()(
+  { workspaceId: 'text', jobIds: 'bigint[]' },
+  ({ workspaceId, jobIds }) => {
+    const inState = (table: StateTable, fields: Fields): SQL => sql`
+    SELECT to_json(job) AS job FROM (
+      SELECT ${selectList({ ...fields, jobId: sql`${table.id}::text` })} FROM ${table}
+      WHERE ${table.id} = ANY(${jobIds}) AND ${table.workspaceId} = ${workspaceId}
+    ) job`;
+    return sql`${inState(queuedJobs, QUEUED_JOB)} UNION ALL ${inState(processingJobs, PROCESSING_JOB)}
+    UNION ALL ${inState(deadJobs, DEAD_JOB)} UNION ALL ${inState(finishedJobs, FINISHED_JOB)}`;
+  },
 );
 
-export function jobsByIds({ pool, workspaceId }: Scope, jobIds: readonly string[]): Promise<ListedJob[]> {
-  return pool.run(BY_IDS({ workspaceId, jobIds }));
+export async function jobsByIds({ read, workspaceId }: Scope, jobIds: readonly string[]): Promise<ListedJob[]> {
+  return (await read(BY_IDS({ workspaceId, jobIds }))).map(({ job }) => job);
 }
 
-const WITH_PAYLOAD = template<{ workspaceId: string; jobId: string }>(
-  ({ workspaceId, jobId }) =>
-    sql`SELECT ${STORED_JOB_COLUMNS} FROM workqueue.jobs WHERE id = ${jobId} AND workspace_id = ${workspaceId}`,
-);
-
-export async function jobWithPayload({ pool, workspaceId }: Scope, jobId: string): Promise<StoredJob | null> {
-  const [row] = await pool.run<StoredJobRow>(WITH_PAYLOAD({ workspaceId, jobId }));
-  return row ? toJob<StoredJob>(row) : null;
+export async function jobWithPayload({ read, workspaceId }: Scope, jobId: string): Promise<StoredJob | null> {
+  const [row] = await read(FIND_STORED_JOB({ workspaceId, jobId }));
+  return row ? toStoredJob(row) : null;
 }

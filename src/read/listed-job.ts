@@ -1,27 +1,56 @@
-import { type SQL, sql } from 'drizzle-orm';
-import { instant } from '../db/statement.js';
-import { FACT_COLUMNS } from '../db/stored-job.js';
-import type { JobFacts, JobState } from '../model/job.js';
+import { sql } from 'drizzle-orm';
+import { commonFields, descriptionIn, type StateTable, stateIn } from '../db/job-fields.js';
+import type { RowOf } from '../db/rows.js';
+import { deadJobs } from '../db/schema/dead-jobs.js';
+import { finishedJobs } from '../db/schema/finished-jobs.js';
+import { processingJobs } from '../db/schema/processing-jobs.js';
+import { queuedJobs } from '../db/schema/queued-jobs.js';
+import { NOW, secondsSince, textOf } from '../db/time.js';
+import type { JobState } from '../model/job.js';
 
-/** A job as lists show it: without its payload, and with times as text that keeps their microseconds. */
-export interface ListedJob extends Omit<JobFacts, 'priority' | 'enqueuedAt' | 'runAt'> {
-  state: JobState;
-  priority: number;
-  lastError: string | null;
-  enqueuedAt: string;
-  /** The time that its state sorts by: when it falls due, started or finished. */
-  at: string;
-  isDue: boolean;
-  runningSeconds: number | null;
-  workerId: string | null;
-  signature: string | null;
-  retryJobId: string | null;
-  retriedBy: string | null;
-  retriedAt: string | null;
+// A job as lists show it, in each state: without its payload, and with `at`, the time that its list is sorted by.
+
+function listedFields<State extends JobState>(table: StateTable) {
+  return {
+    ...commonFields(table),
+    state: sql<State>`${stateIn(table)}`,
+    description: descriptionIn(table),
+    lastError: sql<string | null>`${table.lastError}`,
+    enqueuedAt: table.enqueuedAt,
+  };
 }
 
-export const LISTED_COLUMNS: SQL = sql`${FACT_COLUMNS}, state::text, last_error AS "lastError",
-  ${instant(sql`enqueued_at`)} AS "enqueuedAt", ${instant(sql`coalesce(finished_at, started_at, run_at)`)} AS at,
-  run_at <= statement_timestamp() AS "isDue", date_part('epoch', statement_timestamp() - started_at) AS "runningSeconds",
-  worker_id AS "workerId", signature,
-  retry_job_id AS "retryJobId", retried_by AS "retriedBy", ${instant(sql`retried_at`)} AS "retriedAt"`;
+export const QUEUED_JOB = {
+  ...listedFields<'queued'>(queuedJobs),
+  at: queuedJobs.runAt,
+  isDue: sql<boolean>`${queuedJobs.runAt} <= ${NOW}`,
+};
+
+export const PROCESSING_JOB = {
+  ...listedFields<'processing'>(processingJobs),
+  at: processingJobs.startedAt,
+  runningSeconds: secondsSince(processingJobs.startedAt),
+  workerId: processingJobs.workerId,
+};
+
+export const DEAD_JOB = {
+  ...listedFields<'dead'>(deadJobs),
+  at: deadJobs.failedAt,
+  lastError: deadJobs.lastError,
+  signature: deadJobs.signature,
+  retry: sql<{
+    jobId: string;
+    requestedBy: string;
+    requestedAt: string;
+  } | null>`CASE WHEN ${deadJobs.retryJobId} IS NOT NULL THEN
+    json_build_object('jobId', ${deadJobs.retryJobId}::text, 'requestedBy', ${deadJobs.retriedBy}, 'requestedAt', ${textOf(deadJobs.retriedAt)})
+  END`,
+};
+
+export const FINISHED_JOB = { ...listedFields<'completed' | 'cancelled'>(finishedJobs), at: finishedJobs.finishedAt };
+
+export type QueuedJob = RowOf<typeof QUEUED_JOB>;
+export type ProcessingJob = RowOf<typeof PROCESSING_JOB>;
+export type DeadJob = RowOf<typeof DEAD_JOB>;
+export type FinishedJob = RowOf<typeof FINISHED_JOB>;
+export type ListedJob = QueuedJob | ProcessingJob | DeadJob | FinishedJob;

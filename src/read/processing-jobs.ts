@@ -1,32 +1,24 @@
 import { type SQL, sql } from 'drizzle-orm';
-import { matches } from '../db/filters.js';
-import { INDEXED } from '../db/indexed.js';
-import type { ProcessingJobFilter } from '../model/filters.js';
-import { readCount } from './count.js';
-import { LISTED_COLUMNS, type ListedJob } from './listed-job.js';
+import { type FilterParameters, type FilterShape, matches } from '../db/filters.js';
+import { bare, selectList } from '../db/rows.js';
+import { PROCESSING_INDEX, processingJobs } from '../db/schema/processing-jobs.js';
+import type { ProcessingJobFilter } from '../validation/filters.js';
+import { filteredCount } from './count.js';
+import { PROCESSING_JOB, type ProcessingJob } from './listed-job.js';
 import type { Scope } from './scope.js';
-import { type Window, walk } from './window.js';
+import { filteredList, type ListRead, walk } from './window.js';
 
-/** There are no more of these than slots, so one index serves every filter. */
-function processingJobs(workspaceId: string, { agent, ...filter }: ProcessingJobFilter): SQL {
-  const isRunBy =
-    agent === undefined
-      ? sql`true`
-      : sql`worker_id = ANY(ARRAY(SELECT id FROM workqueue.workers WHERE agent = ${agent}))`;
-  return sql`workqueue.jobs WHERE workspace_id = ${workspaceId} AND ${INDEXED.processing} AND ${isRunBy} AND ${matches(filter)}`;
+function isMatching(shape: FilterShape, given: FilterParameters): SQL {
+  return sql`${PROCESSING_INDEX} AND ${processingJobs.workspaceId} = ${given.workspaceId} AND ${matches(processingJobs, shape, given)}`;
 }
 
-export function processingJobsIn(
-  { pool, workspaceId }: Scope,
-  filter: ProcessingJobFilter,
-  window: Window,
-): Promise<ListedJob[]> {
-  const { bounds, order } = walk(sql`started_at`, !window.isBackwards, window);
-  return pool.run(
-    sql`SELECT ${LISTED_COLUMNS} FROM ${processingJobs(workspaceId, filter)} AND ${bounds} ORDER BY ${order} LIMIT ${window.limit}`,
-  );
-}
+export const processingJobsIn: ListRead<ProcessingJob> = filteredList((shape, given) => {
+  const { bounds, order } = walk(bare(processingJobs.startedAt), !shape.isBackwards, shape, given);
+  return sql`
+    SELECT ${selectList(PROCESSING_JOB)} FROM ${processingJobs}
+    WHERE ${isMatching(shape.filter, given)} AND ${bounds} ORDER BY ${order} LIMIT ${given.limit}`;
+});
 
-export function countProcessingJobs(scope: Scope, filter: ProcessingJobFilter): Promise<number> {
-  return readCount(scope, sql`SELECT count(*)::int AS count FROM ${processingJobs(scope.workspaceId, filter)}`);
-}
+export const countProcessingJobs: (scope: Scope, filter: ProcessingJobFilter) => Promise<number> = filteredCount(
+  (shape, given) => sql`SELECT count(*)::int AS count FROM ${processingJobs} WHERE ${isMatching(shape, given)}`,
+);

@@ -1,60 +1,54 @@
-import { type SQL, sql } from 'drizzle-orm';
-import { backlogOf, countQueued, queuedJobs } from '../db/backlog.js';
-import { isSearch } from '../db/filters.js';
-import { array } from '../db/statement.js';
-import type { QueuedJobFilter } from '../model/filters.js';
+import { sql } from 'drizzle-orm';
+import { backlogOf, countQueued, matchingQueuedJobs } from '../db/backlog.js';
+import { FILTER_TYPES, type FilterShape, filterValues, shapeOf } from '../db/filters.js';
+import { bare, selectList } from '../db/rows.js';
+import { queuedJobs } from '../db/schema/queued-jobs.js';
+import { byShape, statement } from '../db/statement.js';
+import { LIMITS } from '../model/limits.js';
 import { RANKS } from '../model/priority.js';
-import { readCount } from './count.js';
-import { LISTED_COLUMNS, type ListedJob } from './listed-job.js';
+import type { QueuedJobFilter } from '../validation/filters.js';
+import { filteredCount } from './count.js';
+import { QUEUED_JOB, type QueuedJob } from './listed-job.js';
 import type { Scope } from './scope.js';
-import { type Position, type Window, walk } from './window.js';
+import { filteredList, type ListRead, walk } from './window.js';
 
-/** Merges the heads of the lanes, one tier at a time, and stops at the tier that fills the page. */
-export function queuedJobsIn(
-  { pool, workspaceId }: Scope,
-  filter: QueuedJobFilter,
-  window: Window,
-): Promise<ListedJob[]> {
-  const { isBackwards, from, until, limit } = window;
-  const [top, bottom] = isBackwards ? [until, from] : [from, until];
-  const tiers = RANKS.filter((rank) => rank <= (top?.priority ?? rank) && rank >= (bottom?.priority ?? rank));
-  const inOwnTier = ({ priority, at }: Position, none: SQL): SQL =>
-    sql`CASE WHEN lane.priority = ${priority}::int THEN ${at}::timestamptz ELSE ${none} END`;
-  const { bounds, order } = walk(sql`run_at`, !isBackwards, window, inOwnTier);
-  const { lanes, inLane } = backlogOf(workspaceId, filter);
-
-  return pool.run(
-    sql`
+/** Merges the heads of the lanes, one rank at a time, and stops at the rank that fills the page. */
+export const queuedJobsIn: ListRead<QueuedJob> = filteredList((shape, given) => {
+  const { isBackwards } = shape;
+  const ranks = sql.raw(`'{${isBackwards ? RANKS.toReversed() : RANKS}}'::smallint[]`);
+  const [highest, lowest] = isBackwards ? [given.untilRank, given.fromRank] : [given.fromRank, given.untilRank];
+  const { bounds, order } = walk(bare(queuedJobs.runAt), !isBackwards, shape, given, sql`lane.rank`);
+  const { lanes, inLane } = backlogOf(shape.filter, given);
+  return sql`
     WITH lanes AS MATERIALIZED (${lanes})
-    SELECT ${LISTED_COLUMNS} FROM workqueue.jobs WHERE id = ANY(ARRAY(
-      SELECT merged.id FROM unnest(${array(isBackwards ? tiers.toReversed() : tiers, 'int')}) AS tier (priority),
+    SELECT ${selectList(QUEUED_JOB)} FROM ${queuedJobs} WHERE ${queuedJobs.id} = ANY(ARRAY(
+      SELECT merged.id FROM unnest(${ranks}) AS level (rank),
       LATERAL (
         SELECT head.* FROM lanes lane,
-        LATERAL (SELECT id, run_at FROM workqueue.jobs WHERE ${inLane} AND ${bounds} ORDER BY ${order} LIMIT ${limit}) head
-        WHERE lane.priority = tier.priority ORDER BY ${order} LIMIT ${limit}
+        LATERAL (
+          SELECT ${queuedJobs.id}, ${queuedJobs.runAt} FROM ${queuedJobs} WHERE ${inLane} AND ${bounds} ORDER BY ${order} LIMIT ${given.limit}
+        ) head
+        WHERE lane.rank = level.rank ORDER BY ${order} LIMIT ${given.limit}
       ) merged
-      LIMIT ${limit}
+      WHERE level.rank BETWEEN coalesce(${lowest}, level.rank) AND coalesce(${highest}, level.rank)
+      LIMIT ${given.limit}
     ))
-    ORDER BY priority ${isBackwards ? sql`ASC` : sql`DESC`}, ${order}`,
-    isSearch(filter),
-  );
-}
+    ORDER BY ${queuedJobs.rank} ${isBackwards ? sql`ASC` : sql`DESC`}, ${order}`;
+});
 
-export function countQueuedJobs(scope: Scope, filter: QueuedJobFilter): Promise<number> {
-  return readCount(scope, countQueued(scope.workspaceId, filter), isSearch(filter));
-}
+export const countQueuedJobs: (scope: Scope, filter: QueuedJobFilter) => Promise<number> = filteredCount(countQueued);
 
-/** Every matching id in the list's order, or null when there are more than `limit`. */
-export async function queuedJobIds(
-  { pool, workspaceId }: Scope,
-  filter: QueuedJobFilter,
-  limit: number,
-): Promise<string[] | null> {
-  const [row] = await pool.run<{ ids: string[] | null }>(
-    sql`
-    SELECT CASE WHEN count(*) <= ${limit} THEN coalesce(json_agg(id::text ORDER BY priority DESC, run_at, id), '[]') END AS ids
-    FROM (SELECT * FROM ${queuedJobs(workspaceId, filter)} LIMIT ${limit + 1}) matching`,
-    true,
-  );
+const allIds = byShape((shape: FilterShape) =>
+  statement<{ ids: string[] | null }>()(
+    FILTER_TYPES,
+    (given) => sql`
+      SELECT CASE WHEN count(*) <= ${LIMITS.selectedIds} THEN coalesce(json_agg(id::text ORDER BY rank DESC, run_at, id), '[]') END AS ids
+      FROM (SELECT * FROM ${matchingQueuedJobs(shape, given)} LIMIT ${LIMITS.selectedIds + 1}) matching`,
+  ),
+);
+
+/** Every matching id in the list's order, or null when there are more than the limit. */
+export async function queuedJobIds({ read, workspaceId }: Scope, filter: QueuedJobFilter): Promise<string[] | null> {
+  const [row] = await read(allIds(shapeOf(filter))(filterValues(workspaceId, filter)), true);
   return row?.ids ?? null;
 }

@@ -1,13 +1,13 @@
 import * as v from 'valibot';
 import { READ_CONNECTIONS } from '../db/database.js';
 import { type Pool, TimeLimitError } from '../db/pool.js';
-import { type Query, sqlStateOf } from '../db/statement.js';
+import { type Statement, sqlStateOf } from '../db/statement.js';
 import { FairSemaphore } from '../model/fair-semaphore.js';
-import type { Schema } from '../model/input.js';
 import type { Settings } from '../model/settings.js';
+import type { Schema } from '../validation/input.js';
 
 export interface Read {
-  query: Query;
+  statement: Statement;
   /** Whether it may read every job of a workspace, as a search does. */
   isScan: boolean;
 }
@@ -33,9 +33,9 @@ export class Reader {
 
   /** Runs the reads in one round trip, in the turn of the workspace that asks, and gives the rows of each. */
   run(askingWorkspaceId: string, reads: readonly Read[]): Promise<unknown[][]> {
-    const queries = reads.map(({ query }) => query);
+    const statements = reads.map(({ statement }) => statement);
     const send = (): Promise<unknown[][]> =>
-      this.#connections.run(askingWorkspaceId, 1, () => this.#pool.runEach(queries));
+      this.#connections.run(askingWorkspaceId, 1, () => this.#pool.runBatch(statements));
     return reads.some(({ isScan }) => isScan) ? this.#scans.run(askingWorkspaceId, 1, send) : send();
   }
 }

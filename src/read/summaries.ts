@@ -1,54 +1,65 @@
 import { type SQL, sql } from 'drizzle-orm';
-import { IN_BACKLOG_LANE } from '../db/backlog.js';
-import { counts } from '../db/counts.js';
-import { instant, template } from '../db/statement.js';
-import type { Scope } from './scope.js';
+import { inBacklogLane } from '../db/backlog.js';
+import { counts, countsOf } from '../db/counts.js';
+import { type RowOf, selectList } from '../db/rows.js';
+import { PROCESSING_INDEX, processingJobs } from '../db/schema/processing-jobs.js';
+import { queuedJobs } from '../db/schema/queued-jobs.js';
+import { statement } from '../db/statement.js';
+import { NOW, secondsSince, textOf } from '../db/time.js';
+import { IN_WORKSPACE, type Scope } from './scope.js';
 
-export interface Figures {
-  workspaceId: string;
-  /** Null for the figures over all types. */
-  type: string | null;
-  queued: number;
-  awaitingRetry: number;
-  processing: number;
-  dead: number;
-  oldestWaitingSeconds: number | null;
+/**
+ * The figures of each lane of the backlog that has outstanding or dead work, and `waited`: for how many seconds its
+ * first job has been due. Processing jobs are in no lane, so each type's are a row of their own.
+ */
+export function lanesWithWaits(workspaceId: SQL): SQL {
+  return sql`
+    SELECT lane.*, 0 AS processing, (
+      SELECT ${secondsSince(queuedJobs.runAt)} FROM ${queuedJobs}
+      WHERE lane.queued > 0 AND ${inBacklogLane(workspaceId)} AND ${queuedJobs.runAt} <= ${NOW}
+      ORDER BY ${queuedJobs.runAt} LIMIT 1
+    ) AS waited
+    FROM (
+      SELECT ${counts.type}, ${counts.assigned}, ${counts.rank}, sum(${counts.queued}) AS queued, sum(${counts.awaitingRetry}) AS awaiting_retry,
+        sum(${counts.scheduled}) AS scheduled, sum(${counts.dead}) AS dead, sum(${counts.unretried}) AS unretried
+      FROM ${countsOf(workspaceId)} GROUP BY ${counts.type}, ${counts.assigned}, ${counts.rank}
+    ) lane
+    WHERE lane.queued + lane.dead > 0
+    UNION ALL
+    SELECT ${processingJobs.type}, NULL, NULL, 0, 0, 0, 0, 0, count(*), NULL FROM ${processingJobs}
+    WHERE ${PROCESSING_INDEX} AND ${processingJobs.workspaceId} = ${workspaceId} GROUP BY ${processingJobs.type}`;
 }
 
+const total = (column: string): SQL<number> => sql`coalesce(sum(${sql.raw(column)}), 0)::int`;
+
+const FIGURES = {
+  /** Null for the figures over all types. */
+  type: sql<string | null>`type`,
+  queued: total('queued'),
+  awaitingRetry: total('awaiting_retry'),
+  processing: total('processing'),
+  dead: total('dead'),
+  oldestWaitingSeconds: sql<number | null>`max(waited)`,
+  asOf: textOf(NOW),
+};
+
+export type Figures = RowOf<typeof FIGURES> & { workspaceId: string };
+export type Summary = Figures & { type: string };
+
 export interface Overview {
-  asOf: string;
-  summaries: (Figures & { type: string })[];
+  summaries: Summary[];
   totals: Figures;
 }
 
-/** The counts of each backlog lane, and `waited`: for how many seconds its first job has been due. */
-export function lanesWithWaits(workspaceId: SQL): SQL {
-  return sql`
-    SELECT lane.*, (
-      SELECT date_part('epoch', statement_timestamp() - run_at) FROM workqueue.jobs
-      WHERE lane.queued > 0 AND workspace_id = ${workspaceId} AND priority = lane.priority AND ${IN_BACKLOG_LANE}
-        AND run_at <= statement_timestamp()
-      ORDER BY run_at LIMIT 1
-    ) AS waited
-    FROM (
-      SELECT type, assigned, priority, sum(queued) AS queued, sum(awaiting_retry) AS awaiting_retry, sum(deferred) AS deferred,
-        sum(processing) AS processing, sum(dead) AS dead, sum(unretried) AS unretried
-      FROM ${counts(workspaceId)} GROUP BY type, assigned, priority
-    ) lane`;
-}
-
-const OVERVIEW = template<{ workspaceId: string }>(
+const OVERVIEW = statement<Figures>()(
+  IN_WORKSPACE,
   ({ workspaceId }) => sql`
     WITH lanes AS MATERIALIZED (${lanesWithWaits(workspaceId)})
-    SELECT ${workspaceId}::text AS "workspaceId", type, coalesce(sum(queued), 0)::int AS queued,
-      coalesce(sum(awaiting_retry), 0)::int AS "awaitingRetry", coalesce(sum(processing), 0)::int AS processing,
-      coalesce(sum(dead), 0)::int AS dead, max(waited) AS "oldestWaitingSeconds", ${instant(sql`statement_timestamp()`)} AS "asOf"
-    FROM lanes WHERE queued + processing + dead > 0 GROUP BY ROLLUP (type) ORDER BY type NULLS FIRST`,
+    SELECT ${selectList({ ...FIGURES, workspaceId })} FROM lanes GROUP BY ROLLUP (type) ORDER BY type NULLS FIRST`,
 );
 
 /** One statement, so the rows, their totals and the time agree. */
-export async function overview({ pool, workspaceId }: Scope): Promise<Overview> {
-  const rows = await pool.run(OVERVIEW({ workspaceId }));
-  const [totals, ...summaries] = rows as [Figures & { asOf: string }, ...Overview['summaries']];
-  return { asOf: totals.asOf, summaries, totals };
+export async function overview({ read, workspaceId }: Scope): Promise<Overview> {
+  const [totals, ...summaries] = (await read(OVERVIEW({ workspaceId }))) as [Figures, ...Summary[]];
+  return { summaries, totals };
 }

@@ -1,22 +1,24 @@
 import { type SQL, sql } from 'drizzle-orm';
-import { INDEXED } from '../db/indexed.js';
-import { instant, template } from '../db/statement.js';
+import { type RowOf, selectList } from '../db/rows.js';
+import { PROCESSING_INDEX, processingJobs } from '../db/schema/processing-jobs.js';
+import { QUEUED_INDEX, queuedJobs } from '../db/schema/queued-jobs.js';
+import { workers } from '../db/schema/workers.js';
+import { statement } from '../db/statement.js';
+import { NOW } from '../db/time.js';
 import type { LiveWorker, Workload } from '../model/workers.js';
-import type { InWorkspace, Scope } from './scope.js';
+import { IN_WORKSPACE, type Scope } from './scope.js';
 
-/** The workers that are answering and may take this workspace's jobs. */
+/** What follows `FROM` for the workers that are answering and may take this workspace's jobs. Conditions may be added. */
 export function liveWorkersOf(workspaceId: SQL): SQL {
-  return sql`(
-    SELECT * FROM workqueue.workers
-    WHERE lease_ends_at >= statement_timestamp() AND (workspace_id IS NULL OR workspace_id = ${workspaceId})
-  ) workers`;
+  return sql`${workers} WHERE ${workers.leaseEndsAt} >= ${NOW} AND (${workers.workspaceId} IS NULL OR ${workers.workspaceId} = ${workspaceId})`;
 }
 
-/** The agents that queued jobs are assigned to, by hopping through the index from one to the next. */
+/** The `name` of each agent that queued jobs are assigned to, by hopping through the index from one to the next. */
 export function assignedAgentsOf(workspaceId: SQL): SQL {
   const next = (previous: SQL): SQL => sql`(
-    SELECT agent FROM workqueue.jobs WHERE workspace_id = ${workspaceId} AND agent > ${previous} AND ${INDEXED.assigned}
-    ORDER BY agent LIMIT 1
+    SELECT ${queuedJobs.agent} FROM ${queuedJobs}
+    WHERE ${QUEUED_INDEX.assigned} AND ${queuedJobs.workspaceId} = ${workspaceId} AND ${queuedJobs.agent} > ${previous}
+    ORDER BY ${queuedJobs.agent} LIMIT 1
   )`;
   return sql`(
     WITH RECURSIVE hops (name) AS (SELECT ${next(sql`''`)} UNION ALL SELECT ${next(sql`name`)} FROM hops WHERE name IS NOT NULL)
@@ -24,40 +26,52 @@ export function assignedAgentsOf(workspaceId: SQL): SQL {
   )`;
 }
 
-const WORKERS = template<InWorkspace>(
-  ({ workspaceId }) => sql`
-    SELECT id AS "workerId", agent, to_json(types) AS types, to_json(concurrency) AS concurrency, capacity, draining,
-      ${instant(sql`started_at`)} AS "startedAt", ${instant(sql`last_seen_at`)} AS "lastSeenAt"
-    FROM ${liveWorkersOf(workspaceId)} ORDER BY agent, started_at, id`,
+const WORKER = {
+  workerId: workers.id,
+  agent: workers.agent,
+  types: sql<string[]>`to_json(${workers.types})`,
+  concurrency: sql<number[]>`to_json(${workers.concurrency})`,
+  capacity: workers.capacity,
+  draining: workers.draining,
+  startedAt: workers.startedAt,
+  lastSeenAt: workers.lastSeenAt,
+};
+
+const WORKERS = statement<RowOf<typeof WORKER>>()(
+  IN_WORKSPACE,
+  ({ workspaceId }) =>
+    sql`SELECT ${selectList(WORKER)} FROM ${liveWorkersOf(workspaceId)} ORDER BY ${workers.agent}, ${workers.startedAt}, ${workers.id}`,
 );
 
-export function liveWorkers({ pool, workspaceId }: Scope): Promise<LiveWorker[]> {
-  return pool.run(WORKERS({ workspaceId }));
+export function liveWorkers({ read, workspaceId }: Scope): Promise<LiveWorker[]> {
+  return read(WORKERS({ workspaceId }));
 }
 
-const WORKLOAD = template<InWorkspace>(
+const LOAD = { workerId: processingJobs.workerId, type: processingJobs.type, jobs: sql<number>`count(*)::int` };
+
+const WORKLOAD = statement<RowOf<typeof LOAD>>()(
+  IN_WORKSPACE,
   ({ workspaceId }) => sql`
-    SELECT worker_id AS "workerId", type, count(*)::int AS jobs FROM workqueue.jobs
-    WHERE ${INDEXED.processing} AND worker_id = ANY(ARRAY(SELECT id FROM ${liveWorkersOf(workspaceId)}))
-    GROUP BY worker_id, type`,
+    SELECT ${selectList(LOAD)} FROM ${processingJobs}
+    WHERE ${PROCESSING_INDEX} AND ${processingJobs.workerId} = ANY(ARRAY(SELECT ${workers.id} FROM ${liveWorkersOf(workspaceId)}))
+    GROUP BY ${processingJobs.workerId}, ${processingJobs.type}`,
 );
 
 /** It counts other workspaces' jobs too, since they fill a shared worker, so it may only ever be shown as free slots. */
-export async function workload({ pool, workspaceId }: Scope): Promise<Workload> {
+export async function workload({ read, workspaceId }: Scope): Promise<Workload> {
   const byWorker: Workload = new Map();
-  for (const { workerId, type, jobs } of await pool.run<{ workerId: string; type: string; jobs: number }>(
-    WORKLOAD({ workspaceId }),
-  )) {
+  for (const { workerId, type, jobs } of await read(WORKLOAD({ workspaceId }))) {
     byWorker.set(workerId, (byWorker.get(workerId) ?? new Map()).set(type, jobs));
   }
   return byWorker;
 }
 
-const AGENTS = template<InWorkspace>(
+const AGENTS = statement<{ name: string }>()(
+  IN_WORKSPACE,
   ({ workspaceId }) =>
-    sql`${assignedAgentsOf(workspaceId)} UNION SELECT agent FROM ${liveWorkersOf(workspaceId)} ORDER BY name`,
+    sql`${assignedAgentsOf(workspaceId)} UNION SELECT ${workers.agent} FROM ${liveWorkersOf(workspaceId)} ORDER BY name`,
 );
 
-export async function agents({ pool, workspaceId }: Scope): Promise<string[]> {
-  return (await pool.run<{ name: string }>(AGENTS({ workspaceId }))).map(({ name }) => name);
+export async function agents({ read, workspaceId }: Scope): Promise<string[]> {
+  return (await read(AGENTS({ workspaceId }))).map(({ name }) => name);
 }

@@ -109,8 +109,8 @@ export class Executor {
       ? compiled.query(undefined, context, variableValues)
       : execute({ schema, document: query.document, operationName, variableValues, contextValue: context }));
     const result = errors ? { data, errors: errors.map((error) => maskError(error, this.#log).toJSON()) } : { data };
-    await context.visit.end();
-    if (context.visit.charactersRead > LIGHT_CHARACTERS) this.#hasLongTexts.set(turnOf(sender), true);
+    await context.request.end();
+    if (context.request.charactersRead > LIGHT_CHARACTERS) this.#hasLongTexts.set(turnOf(sender), true);
     if (!isLight || lengths.size > 0) checkTextsOf(result);
     const json = toJsonWithinLimit(result);
     return { stringify: () => json };

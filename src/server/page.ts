@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { gzipSync } from 'node:zlib';
 import * as v from 'valibot';
-import { object, parse } from '../model/input.js';
+import { object, parse } from '../validation/input.js';
 
 export interface WorkQueuePageOptions {
   /** Where the schema is served, on the page's own origin. "/graphql" unless set. */

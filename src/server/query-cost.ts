@@ -8,8 +8,8 @@ import {
 } from 'graphql';
 import * as v from 'valibot';
 import { parseArguments } from '../graphql/errors.js';
-import { errorLength } from '../graphql/job-interface.js';
-import { DEFAULT_PAGE_SIZE, pageSize } from '../graphql/paging.js';
+import { DEFAULT_PAGE_SIZE, pageSize } from '../graphql/relay/paging.js';
+import { errorLength } from '../graphql/schema/queue-job.js';
 import { LIMITS, ROW_WEIGHTS } from '../model/limits.js';
 import { requestError } from './request-errors.js';
 

@@ -2,7 +2,7 @@ import { errorText } from '../errors/error-text.js';
 import { type Claim, type Job, PermanentError } from '../model/job.js';
 import { type Settings, settingsOf } from '../model/settings.js';
 import { LONGEST_TIMER_MS } from '../model/waiting.js';
-import type { Outcome } from '../queue/outcomes.js';
+import type { Outcome } from '../write/outcomes.js';
 import type { JobHandler } from './options.js';
 
 /** How long an aborted handler keeps its slot, so that a job seldom runs twice at once. */
@@ -21,8 +21,10 @@ function isPermanent(thrown: unknown): boolean {
 /** One run of a handler. Once its signal is aborted, what the handler returns or throws no longer counts. */
 export class Attempt implements Claim {
   readonly jobId: string;
+  readonly token: string;
   readonly attempts: number;
   readonly type: string;
+  readonly workspaceId: string;
   /** When, on this process's monotonic clock, the claim lapses unless renewed. */
   lapsesAt: number;
   /** Undefined while undecided. Null when there is nothing to record, because the claim was lost. */
@@ -34,16 +36,18 @@ export class Attempt implements Claim {
   #timer: NodeJS.Timeout | undefined;
   #hasEnded = false;
 
-  constructor(job: Job, lapsesAt: number, onEnd: (attempt: Attempt) => void) {
+  constructor(job: Job, token: string, lapsesAt: number, onEnd: (attempt: Attempt) => void) {
     this.jobId = job.jobId;
     this.attempts = job.attempts;
+    this.token = token;
     this.type = job.type;
+    this.workspaceId = job.workspaceId;
     this.lapsesAt = lapsesAt;
     this.#isLast = job.attempts >= job.maxAttempts;
     this.#onEnd = onEnd;
   }
 
-  get #abortion(): AbortController {
+  get #abortController(): AbortController {
     this.#controller ??= new AbortController();
     return this.#controller;
   }
@@ -55,23 +59,23 @@ export class Attempt implements Claim {
     try {
       await handler(job, {
         get signal(): AbortSignal {
-          return attempt.#abortion.signal;
+          return attempt.#abortController.signal;
         },
       });
-      if (this.outcome === undefined) this.outcome = { kind: 'completed', jobId: this.jobId, attempts: this.attempts };
+      if (this.outcome === undefined) this.outcome = { kind: 'completed', jobId: this.jobId, token: this.token };
     } catch (thrown) {
       if (this.outcome === undefined)
         this.outcome = this.#failure(errorText(thrown, settings.redact), isPermanent(thrown));
     }
-    // A process that was paused learns here first that another may have the job. The fence decides the outcome.
+    // A process that was paused learns here first that another may have the job. Its outcome counts only if none has.
     if (performance.now() > this.lapsesAt)
-      this.#abortion.abort(new DOMException('The claim has expired.', 'AbortError'));
+      this.#abortController.abort(new DOMException('The claim has expired.', 'AbortError'));
     this.#end();
   }
 
   #failure(error: string, isPermanent: boolean): Outcome {
-    const { jobId, attempts, type } = this;
-    return { kind: 'failed', jobId, attempts, type, error, isFinal: isPermanent || this.#isLast };
+    const { jobId, token, attempts, type } = this;
+    return { kind: 'failed', jobId, token, attempts, type, error, isFinal: isPermanent || this.#isLast };
   }
 
   #timeOut(timeoutMs: number): void {
@@ -80,7 +84,7 @@ export class Attempt implements Claim {
   }
 
   interrupt(): void {
-    const interrupted: Outcome = { kind: 'interrupted', jobId: this.jobId, attempts: this.attempts };
+    const interrupted: Outcome = { kind: 'interrupted', jobId: this.jobId, token: this.token };
     const outcome = this.outcome === undefined ? interrupted : this.outcome;
     this.#cutShort(outcome, new DOMException('The worker is stopping.', 'AbortError'), SETTLE_AT_STOP_MS);
   }
@@ -98,7 +102,7 @@ export class Attempt implements Claim {
     this.outcome = outcome;
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => this.#end(), settleMs).unref();
-    this.#abortion.abort(reason);
+    this.#abortController.abort(reason);
   }
 
   #end(): void {

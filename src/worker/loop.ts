@@ -2,7 +2,7 @@ import type { Log } from '../errors/log.js';
 
 const FIRST_RETRY_MS = 50;
 
-/** Runs one turn after another, never two at once. A turn gives the time until the next. */
+/** Runs one tick after another, never two at once. A tick gives the time until the next. */
 export class Loop {
   readonly #done: Promise<void>;
   #isStopped = false;
@@ -10,20 +10,20 @@ export class Loop {
   #isBackingOff = false;
   #endPause: (() => void) | undefined;
 
-  /** After a turn fails, the pause doubles up to `longestRetryMs`. */
-  constructor(log: Log, task: string, longestRetryMs: number, turn: () => Promise<number>) {
-    this.#done = this.#run(log, task, longestRetryMs, turn);
+  /** After a tick fails, the pause doubles up to `longestRetryMs`. */
+  constructor(log: Log, task: string, longestRetryMs: number, tick: () => Promise<number>) {
+    this.#done = this.#run(log, task, longestRetryMs, tick);
   }
 
-  async #run(log: Log, task: string, longestRetryMs: number, turn: () => Promise<number>): Promise<void> {
-    // Whoever makes a loop may use it in its turns, so the first waits until they hold it.
+  async #run(log: Log, task: string, longestRetryMs: number, tick: () => Promise<number>): Promise<void> {
+    // A tick may use the loop, so the first one waits until the constructor has returned.
     await undefined;
     let failures = 0;
     while (!this.#isStopped) {
       this.#isWoken = false;
       let pauseMs: number;
       try {
-        pauseMs = await turn();
+        pauseMs = await tick();
         failures = 0;
       } catch (error) {
         if (!this.#isStopped) log.error(`could not ${task}`, error);
@@ -34,7 +34,7 @@ export class Loop {
     }
   }
 
-  /** Always ends in `setImmediate`, so that whatever else is ready now joins the next turn. */
+  /** Always ends in `setImmediate`, so that whatever else is ready now joins the next tick. */
   #pause(ms: number): Promise<void> {
     return new Promise((resolve) => {
       const timer = ms > 0 ? setTimeout(() => end(), ms) : undefined;
@@ -48,13 +48,13 @@ export class Loop {
     });
   }
 
-  /** Brings the next turn forward, unless the last one failed. */
+  /** Brings the next tick forward, unless the last one failed. */
   wake(): void {
     this.#isWoken = true;
     if (!this.#isBackingOff) this.#endPause?.();
   }
 
-  /** Resolves when the turn under way has ended. */
+  /** Resolves when the tick under way has ended. */
   stop(): Promise<void> {
     this.#isStopped = true;
     this.#endPause?.();

@@ -1,7 +1,7 @@
 import * as v from 'valibot';
-import { byType, callback, duration, integer, name, object, type Schema } from '../model/input.js';
 import type { AnyPayloads, Job, JobType } from '../model/job.js';
 import { LIMITS } from '../model/limits.js';
+import { byType, callback, duration, integer, name, object, type Schema } from '../validation/input.js';
 
 export interface JobContext {
   /** Aborted when the attempt times out, its claim is lost, or the worker's grace runs out. */

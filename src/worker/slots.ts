@@ -1,4 +1,4 @@
-import type { Room } from '../queue/claim.js';
+import type { FreeSlots } from '../model/claim-plan.js';
 import type { WorkerSettings } from './options.js';
 
 /** How many jobs a worker may run, and is running, by type and in all. */
@@ -6,22 +6,18 @@ export class Slots {
   readonly types: string[];
   readonly concurrency: number[];
   readonly capacity: number;
-  readonly #roomByType: Map<string, number>;
+  readonly #freeByType: Map<string, number>;
   #free: number;
 
   constructor({ handlers, concurrency, capacity = Infinity }: WorkerSettings) {
     this.types = [...handlers.keys()].sort();
-    this.#roomByType = new Map(this.types.map((type) => [type, concurrency.get(type) ?? 1]));
-    this.concurrency = [...this.#roomByType.values()];
+    this.#freeByType = new Map(this.types.map((type) => [type, concurrency.get(type) ?? 1]));
+    this.concurrency = [...this.#freeByType.values()];
     this.capacity = Math.min(
       capacity,
       this.concurrency.reduce((sum, slots) => sum + slots),
     );
     this.#free = this.capacity;
-  }
-
-  get isEmpty(): boolean {
-    return this.#free === this.capacity;
   }
 
   take(type: string): void {
@@ -33,17 +29,16 @@ export class Slots {
   }
 
   #add(type: string, slots: number): void {
-    this.#roomByType.set(type, (this.#roomByType.get(type) as number) + slots);
+    this.#freeByType.set(type, (this.#freeByType.get(type) as number) + slots);
     this.#free += slots;
   }
 
-  hasRoomFor(type: string): boolean {
-    return this.#free > 0 && Boolean(this.#roomByType.get(type));
+  hasFreeSlotFor(type: string): boolean {
+    return this.#free > 0 && Boolean(this.#freeByType.get(type));
   }
 
-  room(): Room {
-    const types = this.types.filter((type) => this.hasRoomFor(type));
-    const rooms = types.map((type) => Math.min(this.#roomByType.get(type) as number, this.#free));
-    return { types, rooms, free: this.#free };
+  free(): FreeSlots {
+    const byType = [...this.#freeByType].filter(([type]) => this.hasFreeSlotFor(type));
+    return { byType: new Map(byType), total: this.#free };
   }
 }

@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import { parse } from '../model/input.js';
 import { settledWithin } from '../model/waiting.js';
-import type { Claimant } from '../queue/claim.js';
-import { heartbeat, unlist } from '../queue/leases.js';
-import type { Store } from '../queue/store.js';
+import { parse } from '../validation/input.js';
+import type { Claimant } from '../write/claim.js';
+import { deregister, sendHeartbeat } from '../write/heartbeat.js';
+import type { WriteContext } from '../write/write-context.js';
+import { Dispatcher } from './dispatcher.js';
 import { Loop } from './loop.js';
 import { stopOptions, type WorkerSettings } from './options.js';
-import { Runner } from './runner.js';
 import { Slots } from './slots.js';
 
 export interface Worker {
@@ -26,43 +26,48 @@ export interface WorkerEvents {
 const LONGEST_BEAT_MS = 10_000;
 /** How long a stop waits for interrupted handlers and for the database, which may be away. */
 const FLUSH_MS = 3000;
-const UNLIST_MS = 1000;
+const DEREGISTER_MS = 1000;
 
-/** One worker's life: listed, beating, draining, stopped. */
+/** One worker's life: registered, beating, draining, stopped. */
 export class RunningWorker implements Worker {
   readonly workerId: string = randomUUID();
-  readonly runner: Runner;
-  readonly #store: Store;
+  readonly dispatcher: Dispatcher;
+  readonly #context: WriteContext;
   readonly #claimant: Claimant;
   readonly #slots: Slots;
   readonly #events: WorkerEvents;
   readonly #beatMs: number;
-  #heart: Loop | undefined;
+  #heartbeats: Loop | undefined;
   #beating: Promise<unknown> = Promise.resolve();
   #stopped: Promise<void> | undefined;
 
-  constructor(store: Store, settings: WorkerSettings, events: WorkerEvents) {
+  constructor(context: WriteContext, settings: WorkerSettings, events: WorkerEvents) {
     const { agent, workspaceId, leaseMs, handlers } = settings;
-    this.#store = store;
+    this.#context = context;
     this.#events = events;
     this.#claimant = { workerId: this.workerId, agent, workspaceId, leaseMs };
     this.#slots = new Slots(settings);
     this.#beatMs = Math.min(leaseMs / 4, LONGEST_BEAT_MS);
-    this.runner = new Runner(store, this.#claimant, handlers, this.#slots, events.onDeath);
+    this.dispatcher = new Dispatcher(context, this.#claimant, handlers, this.#slots, events.onDeath);
   }
 
-  /** Rejects if the worker cannot be listed, so that a wrong database is found at start-up. */
-  async list(): Promise<void> {
+  /** Rejects if the worker cannot be registered, so that a wrong database is found at start-up. */
+  async register(): Promise<void> {
     await this.#beat(LONGEST_BEAT_MS);
   }
 
   start(): void {
     if (this.#stopped) return;
-    this.runner.start();
-    this.#heart = new Loop(this.#store.settings.log, 'send a heartbeat', Math.min(this.#beatMs, 1000), async () => {
-      await this.#beat(this.#beatMs);
-      return this.#beatMs;
-    });
+    this.dispatcher.start();
+    this.#heartbeats = new Loop(
+      this.#context.settings.log,
+      'send a heartbeat',
+      Math.min(this.#beatMs, 1000),
+      async () => {
+        await this.#beat(this.#beatMs);
+        return this.#beatMs;
+      },
+    );
   }
 
   /** One at a time, so that an older heartbeat never overwrites a newer one. */
@@ -74,17 +79,17 @@ export class RunningWorker implements Worker {
 
   async #renew(timeoutMs: number): Promise<void> {
     const { types, concurrency, capacity } = this.#slots;
-    const presence = { ...this.#claimant, types, concurrency, capacity, draining: this.runner.isDraining };
-    const claims = this.runner.claims();
-    const lapsesAt = performance.now() + presence.leaseMs;
+    const heartbeat = { ...this.#claimant, types, concurrency, capacity, draining: this.dispatcher.isDraining };
+    const claims = this.dispatcher.claims();
+    const lapsesAt = performance.now() + heartbeat.leaseMs;
     try {
-      const held = await heartbeat(this.#store, presence, claims, timeoutMs);
+      const held = await sendHeartbeat(this.#context, heartbeat, claims, timeoutMs);
       for (const attempt of claims) {
         if (held.has(attempt.jobId)) attempt.lapsesAt = lapsesAt;
         else attempt.loseClaim();
       }
     } catch (error) {
-      for (const attempt of this.runner.claims()) {
+      for (const attempt of this.dispatcher.claims()) {
         if (performance.now() > attempt.lapsesAt) attempt.loseClaim();
       }
       throw error;
@@ -92,8 +97,8 @@ export class RunningWorker implements Worker {
   }
 
   async drain(): Promise<void> {
-    const isFirst = !this.runner.isDraining;
-    const idle = this.runner.drain();
+    const isFirst = !this.dispatcher.isDraining;
+    const idle = this.dispatcher.drain();
     // If this heartbeat fails, the next one says the same.
     if (isFirst) void this.#beat(this.#beatMs).catch(() => {});
     await Promise.all([idle, this.#beating]);
@@ -109,12 +114,12 @@ export class RunningWorker implements Worker {
   }
 
   async #shutDown(drained: Promise<void>): Promise<void> {
-    this.runner.interrupt();
+    this.dispatcher.interrupt();
     await settledWithin(drained, FLUSH_MS);
-    this.runner.stop();
-    void this.#heart?.stop();
-    const unlisted = this.#beating.then(() => unlist(this.#store, this.workerId, UNLIST_MS));
-    await settledWithin(unlisted, UNLIST_MS);
+    this.dispatcher.stop();
+    void this.#heartbeats?.stop();
+    const deregistered = this.#beating.then(() => deregister(this.#context, this.workerId, DEREGISTER_MS));
+    await settledWithin(deregistered, DEREGISTER_MS);
     await this.#events.onStopped();
   }
 }

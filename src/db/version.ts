@@ -1,0 +1,43 @@
+import { sql } from 'drizzle-orm';
+import type { Connection } from './connection.js';
+import { MIGRATIONS } from './migrations.generated.js';
+import { statement } from './statement.js';
+
+/** The version that this release needs: how many migrations its journal has. */
+export const VERSION: number = MIGRATIONS.length;
+
+const FIND_JOURNAL = statement()(
+  {},
+  () => sql`SELECT 'found' AS journal FROM pg_tables WHERE schemaname = 'workqueue' AND tablename = 'migrations'`,
+);
+const COUNT_APPLIED = statement<{ version: string }>()(
+  {},
+  () => sql`SELECT count(*)::text AS version FROM workqueue.migrations`,
+);
+
+/** Asks the catalog first, because a missing table would abort the transaction, which may be the host's. */
+export async function versionOf(connection: Connection): Promise<number> {
+  if ((await connection.run(FIND_JOURNAL({}))).length === 0) return 0;
+  const version = Number((await connection.run(COUNT_APPLIED({})))[0]?.version);
+  if (version > VERSION) {
+    throw new Error(
+      `The database was migrated by a newer release of workqueue (version ${version}, and this one knows ${VERSION}). Upgrade the workqueue package.`,
+    );
+  }
+  return version;
+}
+
+/** Makes sure, on the first use of a queue, that the tables are those of this release. */
+export class VersionCheck {
+  hasPassed: boolean = false;
+
+  async run(connection: Connection): Promise<void> {
+    const version = await versionOf(connection);
+    if (version < VERSION) {
+      throw new Error(
+        `The database has not been migrated for this release of workqueue (version ${version} of ${VERSION}). Call queue.migrate() or run "workqueue migrate".`,
+      );
+    }
+    this.hasPassed = true;
+  }
+}

@@ -1,0 +1,107 @@
+import * as v from 'valibot';
+import { cleanJobId } from '../../model/job-id.js';
+import { LIMITS } from '../../model/limits.js';
+import { largestGroups } from '../../read/failure-groups.js';
+import { list, name, object } from '../../validation/input.js';
+import { parseArguments } from '../errors.js';
+import { ID_DESCRIPTION } from '../relay/node-id.js';
+import { pageSize } from '../relay/paging.js';
+import { nonNull, nullable, optional } from './fields.js';
+import { ACTIVITY_DESCRIPTION } from './queue-activity.js';
+import type { SchemaContext } from './schema-context.js';
+
+const ARGUMENTS = {
+  jobs: object({ jobIds: list(v.string(), LIMITS.idsPerLookup) }),
+  failureGroups: object({ first: pageSize, type: v.optional(name) }),
+  activity: object({ type: v.optional(name) }),
+};
+
+export function addWorkQueueType({ builder, refs, requestOf, time }: SchemaContext): void {
+  builder.node(refs.workQueue, {
+    description: 'What runs in the background for one workspace, and what was given up on.',
+    brandLoadedObjects: true,
+    id: { description: ID_DESCRIPTION, resolve: ({ workspaceId }) => workspaceId },
+    loadWithoutCache: async (workspaceId: string, context: object) =>
+      (await requestOf(context).mayRead(workspaceId)) ? requestOf(context).within(workspaceId) : null,
+    fields: (t) => ({
+      workspaceId: t.exposeString('workspaceId', nonNull("The platform's own id of the workspace.")),
+      asOf: time(
+        t,
+        "The database's clock when the counts were read.",
+        async (loaders) => (await loaders.overview()).totals.asOf,
+      ),
+      summaries: t.field({
+        type: [refs.queueSummary],
+        ...nonNull(
+          'One row per type with outstanding or dead work, ordered by type. Exact, never cached or estimated.',
+        ),
+        resolve: async (loaders, _, context) =>
+          requestOf(context).checkList('summaries', (await loaders.overview()).summaries),
+      }),
+      totals: t.field({
+        type: refs.queueTotals,
+        ...nonNull('The same figures over all types.'),
+        resolve: async (loaders) => (await loaders.overview()).totals,
+      }),
+      jobs: t.field({
+        type: [refs.queueJob],
+        nullable: { list: false, items: true },
+        description:
+          "Jobs in any state, in the order asked. Null for an id that is unknown, malformed, pruned or another workspace's.",
+        args: {
+          jobIds: t.arg.stringList({
+            required: { list: true, items: true },
+            description: 'Up to 500 values of `jobId`.',
+          }),
+        },
+        resolve: (loaders, args, context) => {
+          const ids = parseArguments('jobs', ARGUMENTS.jobs, args).jobIds.map(cleanJobId);
+          requestOf(context).chargeRows(ids.length);
+          return Promise.all(ids.map((id) => (id === null ? null : loaders.jobs().load(id))));
+        },
+      }),
+      failureGroups: t.field({
+        type: [refs.failureGroup],
+        ...nonNull('Dead jobs grouped by cause, largest group first.'),
+        args: {
+          first: t.arg.int({ required: true, defaultValue: 20, description: 'How many groups, up to 500.' }),
+          type: t.arg.string(optional('Only groups of this job type.')),
+        },
+        resolve: (loaders, args, context) => {
+          const { first, type = null } = parseArguments('failureGroups', ARGUMENTS.failureGroups, args);
+          requestOf(context).chargeRows(first);
+          return largestGroups(loaders.scope, type, first);
+        },
+      }),
+      workers: t.field({
+        type: [refs.queueWorker],
+        ...nonNull("Live workers that can take this workspace's jobs, ordered by agent."),
+        resolve: async (loaders, _, context) => requestOf(context).checkList('workers', await loaders.workers()),
+      }),
+      agents: t.stringList({
+        ...nonNull('The agents of those workers and of queued jobs, offline ones included, in order.'),
+        resolve: async (loaders, _, context) => requestOf(context).checkList('agents', await loaders.agents()),
+      }),
+      activity: t.field({
+        type: [refs.queueActivity],
+        ...nonNull(ACTIVITY_DESCRIPTION),
+        args: { type: t.arg.string(optional('Only this job type.')) },
+        resolve: async (loaders, args) => {
+          const { type = null } = parseArguments('activity', ARGUMENTS.activity, args);
+          return (await loaders.activity())(type);
+        },
+      }),
+    }),
+  });
+
+  builder.queryField('workQueue', (t) =>
+    t.field({
+      type: refs.workQueue,
+      ...nullable(
+        "The viewer's workspace, or another one that the viewer may read. Null, with a FORBIDDEN or UNAUTHENTICATED error, otherwise.",
+      ),
+      args: { workspaceId: t.arg.string(optional("The viewer's own unless given.")) },
+      resolve: (_, { workspaceId }, context) => requestOf(context).enter(workspaceId),
+    }),
+  );
+}

@@ -1,0 +1,8 @@
+// How far back each figure looks. The reads, the rollup and the sweep all go by these.
+
+export const ACTIVITY_MINUTES: number = 60;
+/** Before the current one. */
+export const LATENCY_MINUTES: number = 15;
+/** How far back "shrinking" looks, and how finely. */
+export const TREND_SECONDS: number = 180;
+export const TREND_SLICE_SECONDS: number = 5;

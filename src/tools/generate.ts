@@ -1,0 +1,45 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { codegen } from '@graphql-codegen/core';
+import * as typedDocuments from '@graphql-codegen/typed-document-node';
+import * as schemaTypes from '@graphql-codegen/typescript';
+import * as operationTypes from '@graphql-codegen/typescript-operations';
+import { readMigrationFiles } from 'drizzle-orm/migrator';
+import { parse } from 'graphql';
+
+// The first step of the build. It writes the two source files that git ignores.
+
+const HEADER = '// Written by src/tools/generate.ts. Do not edit.\n\n';
+
+/** The migrations travel inside the built code, so that a host that bundles it has them. */
+function embedMigrations(): void {
+  const migrations = readMigrationFiles({ migrationsFolder: 'drizzle' }).map(({ sql, hash }) => ({ parts: sql, hash }));
+  const code = `export const MIGRATIONS: { parts: string[]; hash: string }[] = ${JSON.stringify(migrations, null, 2)};\n`;
+  writeFileSync('src/db/migrations.generated.ts', HEADER + code);
+}
+
+/** Checks the page's operations against the schema, and writes each with the types of its variables and its reply. */
+async function typePageOperations(): Promise<void> {
+  const location = 'src/page/data/operations.graphql';
+  const filename = 'src/page/data/operations.generated.ts';
+  const code = await codegen({
+    filename,
+    schema: parse(readFileSync('schema.graphql', 'utf8')),
+    documents: [{ location, document: parse(readFileSync(location, 'utf8')) }],
+    plugins: [{ schemaTypes: {} }, { operationTypes: {} }, { typedDocuments: {} }],
+    pluginMap: { schemaTypes, operationTypes, typedDocuments },
+    config: {
+      documentMode: 'string',
+      scalars: { DateTime: 'string' },
+      enumsAsTypes: true,
+      onlyOperationTypes: true,
+      skipTypename: true,
+      useTypeImports: true,
+      inputMaybeValue: 'T | null | undefined',
+      avoidOptionals: { field: true },
+    },
+  });
+  writeFileSync(filename, HEADER + code);
+}
+
+embedMigrations();
+await typePageOperations();

@@ -1,0 +1,3 @@
+import { triggersSql } from '../db/schema/triggers.js';
+
+console.log(triggersSql());

@@ -1,0 +1,60 @@
+import * as v from 'valibot';
+import { LIMITS } from '../model/limits.js';
+import type { JobPriority } from '../model/priority.js';
+import { boolean, list, name, object, type Schema, text } from './input.js';
+import { priority } from './job-values.js';
+
+interface JobFilter {
+  types?: readonly string[];
+  incidentId?: string;
+  workflowId?: string;
+  /** Plain text, any letter case, found in the type, description or last error. */
+  search?: string;
+}
+
+export interface ProcessingJobFilter extends JobFilter {
+  priorities?: readonly JobPriority[];
+  agent?: string;
+}
+
+/** Conditions combine with AND, and an empty list matches nothing. */
+export interface QueuedJobFilter extends ProcessingJobFilter {
+  awaitingRetry?: boolean;
+}
+
+export interface DeadJobFilter extends JobFilter {
+  signature?: string;
+  retried?: boolean;
+}
+
+// An undefined value is refused: it is usually a variable that was meant to narrow the filter.
+const common = {
+  types: v.exactOptional(list(name, LIMITS.filterValues)),
+  incidentId: v.exactOptional(name),
+  workflowId: v.exactOptional(name),
+  search: v.exactOptional(v.pipe(text(LIMITS.searchLength), v.trim())),
+};
+
+const outstanding = {
+  ...common,
+  priorities: v.exactOptional(list(priority, LIMITS.filterValues)),
+  agent: v.exactOptional(name),
+};
+
+function filter<Filter extends JobFilter>(schema: Schema<Filter>): Schema<Filter> {
+  return v.pipe(
+    schema,
+    // A blank search is found in everything, so it is no condition.
+    v.transform(({ search, ...rest }) => (search ? { ...rest, search } : rest) as Filter),
+  );
+}
+
+export const processingJobFilter: Schema<ProcessingJobFilter> = filter(object(outstanding));
+
+export const queuedJobFilter: Schema<QueuedJobFilter> = filter(
+  object({ ...outstanding, awaitingRetry: v.exactOptional(boolean) }),
+);
+
+export const deadJobFilter: Schema<DeadJobFilter> = filter(
+  object({ ...common, signature: v.exactOptional(name), retried: v.exactOptional(boolean) }),
+);

@@ -1,0 +1,140 @@
+import { type FreeSlots, type Lane, levelsAbove, planClaim, type Share, Turns } from '../model/claim-plan.js';
+import { groupBy } from '../model/group-by.js';
+import type { Claim } from '../model/job.js';
+import { type Claimant, type ClaimResult, completeAndClaim } from '../write/claim.js';
+import { survey } from '../write/survey.js';
+import type { WriteContext } from '../write/write-context.js';
+import { SearchBudget } from './search-budget.js';
+
+/** How far the turns among workspaces may lag. */
+const SURVEY_LASTS_MS = 5;
+/** A worker with no free slot still surveys this often, which admits the scheduled jobs that have fallen due. */
+const FULL_SURVEY_LASTS_MS = 400;
+
+type OfWorkspace = { type: string; workspaceId: string };
+
+const runningKey = ({ type, workspaceId }: OfWorkspace): string => `${type}\0${workspaceId}`;
+const shareKey = (each: OfWorkspace & { rank: number }): string => `${each.rank}\0${runningKey(each)}`;
+const quotaKey = ({ rank, workspaceId }: { rank: number; workspaceId: string }): string => `${rank}\0${workspaceId}`;
+
+/** Finds one worker its jobs: it surveys the lanes that have work, plans each one's share, and claims that. */
+export class Claimer {
+  readonly #context: WriteContext;
+  readonly #claimant: Claimant;
+  readonly #slotsByType: Map<string, number>;
+  readonly #turns = new Turns();
+  readonly #surveyBudget = new SearchBudget();
+  readonly #claimBudget = new SearchBudget();
+  /** The shares whose jobs were all locked, and slow to pass over. They are left out while the claim budget is spent. */
+  readonly #lockedShares = new Set<string>();
+
+  // What the last survey found, kept up to date with this worker's own claims and outcomes
+  #lanes: Lane[] = [];
+  #running = new Map<string, number>();
+  #surveyedAt = -Infinity;
+  #isPartial = false;
+  #isAdmitting = false;
+  #hasClaimedSinceSurvey = false;
+
+  /** How the last claim went. After a short one, the other lanes that are known get their chance before the next survey. */
+  #lastClaim: 'full' | 'short' | 'outranked' = 'full';
+
+  constructor(context: WriteContext, claimant: Claimant, slotsByType: Map<string, number>) {
+    this.#context = context;
+    this.#claimant = claimant;
+    this.#slotsByType = slotsByType;
+  }
+
+  /** How soon it is worth claiming again, even if no slot frees and no work is announced. */
+  get nextClaimInMs(): number {
+    if (this.#lastClaim !== 'full') return 0;
+    const { restMs } = this.#surveyBudget;
+    return this.#isAdmitting || restMs > 0 ? restMs : Infinity;
+  }
+
+  /** For when work may have come that the last survey did not see. */
+  forgetSurvey(): void {
+    this.#surveyedAt = Math.min(this.#surveyedAt, performance.now() - SURVEY_LASTS_MS);
+  }
+
+  #needsSurvey(free: FreeSlots): boolean {
+    if (this.#lastClaim === 'outranked') return true;
+    if (this.#surveyBudget.restMs > 0) return false;
+    const knowsOfWork = this.#lanes.some(({ type }) => free.byType.has(type));
+    if (this.#lastClaim === 'short') return !knowsOfWork && this.#isPartial && this.#hasClaimedSinceSurvey;
+    const age = performance.now() - this.#surveyedAt;
+    if (this.#isAdmitting) return true;
+    return free.total === 0 ? age >= FULL_SURVEY_LASTS_MS : age >= SURVEY_LASTS_MS || !knowsOfWork;
+  }
+
+  async surveyIfNeeded(free: FreeSlots): Promise<void> {
+    if (!this.#needsSurvey(free)) return;
+    // A survey lasts from its end, unless `forgetSurvey` is called while it is under way.
+    this.#surveyedAt = Infinity;
+    try {
+      const found = await survey(this.#context, this.#claimant, this.#slotsByType, this.#turns);
+      if (this.#claimBudget.restMs === 0) this.#lockedShares.clear();
+      this.#lanes = found.lanes.filter(
+        (lane) => this.#lockedShares.size === 0 || !this.#lockedShares.has(shareKey(lane)),
+      );
+      this.#running = new Map(found.lanes.map((lane) => [runningKey(lane), lane.running]));
+      this.#isPartial = found.isPartial;
+      this.#isAdmitting = found.isAdmitting;
+      this.#hasClaimedSinceSurvey = false;
+      this.#surveyBudget.spend(found.ms, found.lookups);
+    } finally {
+      this.#surveyedAt = Math.min(this.#surveyedAt, performance.now());
+    }
+  }
+
+  /** For an attempt that the last survey counted as running, or that has started since. */
+  noteEnded(attempt: OfWorkspace): void {
+    this.#addRunning(attempt, -1);
+  }
+
+  #addRunning(job: OfWorkspace, jobs: number): void {
+    const key = runningKey(job);
+    const running = this.#running.get(key);
+    if (running !== undefined) this.#running.set(key, running + jobs);
+  }
+
+  /** Records the completions, and claims for the free slots. */
+  async completeAndClaim(completed: readonly Claim[], free: FreeSlots): Promise<ClaimResult> {
+    const input = {
+      lanes: this.#lanes,
+      free,
+      running: (type: string, workspaceId: string): number => this.#running.get(runningKey({ type, workspaceId })) ?? 0,
+      turns: this.#turns,
+    };
+    const plan = planClaim(input);
+    const emptyLevels = this.#claimBudget.restMs > 0 ? [] : levelsAbove(plan, input);
+    const result = await completeAndClaim(this.#context, { claimant: this.#claimant, completed, plan, emptyLevels });
+
+    this.#claimBudget.spend(result.searchMs, 3 * emptyLevels.length + plan.length + result.jobs.length);
+    this.#hasClaimedSinceSurvey ||= result.jobs.length > 0;
+    this.#lastClaim = result.isOutranked ? 'outranked' : this.#learnFrom(plan, result);
+    return result;
+  }
+
+  /** Moves each lane's key past the jobs that were claimed, and drops the lanes that had too few. */
+  #learnFrom(plan: Share[], { rows: jobs }: ClaimResult): 'full' | 'short' {
+    const jobsByShare = groupBy(jobs, shareKey);
+    const jobsByQuota = groupBy(plan.some(({ quota }) => quota) ? jobs : [], quotaKey);
+    const emptied = new Set<Lane>();
+    for (const share of plan) {
+      const claimed = jobsByShare.get(shareKey(share)) ?? [];
+      this.#addRunning(share, claimed.length);
+      for (const lane of share.lanes) {
+        const last = claimed.findLast(({ agent }) => (agent ?? '') === lane.agent);
+        if (last) Object.assign(lane, { runAt: last.runAt, jobId: last.jobId });
+      }
+      const isQuotaFilled = share.quota !== undefined && jobsByQuota.get(quotaKey(share))?.length === share.quota;
+      if (claimed.length === share.jobs || isQuotaFilled) continue;
+      for (const lane of share.lanes) emptied.add(lane);
+      if (this.#claimBudget.restMs > 0 && claimed.length === 0) this.#lockedShares.add(shareKey(share));
+    }
+    if (emptied.size === 0) return 'full';
+    this.#lanes = this.#lanes.filter((lane) => !emptied.has(lane));
+    return 'short';
+  }
+}

@@ -1,0 +1,186 @@
+import type { FreeSlots } from '../model/claim-plan.js';
+import type { Job } from '../model/job.js';
+import type { Claimant, ClaimResult } from '../write/claim.js';
+import { ANY_TYPE } from '../write/notifier.js';
+import { isRefusal, type Outcome, recordIfStillHeld } from '../write/outcomes.js';
+import type { WriteContext } from '../write/write-context.js';
+import { Attempt } from './attempt.js';
+import { Claimer } from './claimer.js';
+import { Loop } from './loop.js';
+import type { JobHandler, WorkerSettings } from './options.js';
+import type { Slots } from './slots.js';
+
+/** Polls start quick after any sign of work, since more may have committed without a wake-up, and slow down from there. */
+const FIRST_POLL_MS = 20;
+const LONGEST_POLL_MS = 500;
+const LONGEST_RETRY_MS = 2000;
+
+const NO_SLOTS: FreeSlots = { byType: new Map(), total: 0 };
+
+type Recorded = Pick<ClaimResult, 'skippedJobIds' | 'jobs' | 'token'>;
+
+/** Keeps a worker's slots full: each tick records what has ended and claims as many jobs as can start at once. */
+export class Dispatcher {
+  /** Attempts that have a slot, or an outcome that is not recorded yet. */
+  readonly #attempts = new Set<Attempt>();
+  readonly #context: WriteContext;
+  readonly #claimant: Claimant;
+  readonly #handlers: WorkerSettings['handlers'];
+  readonly #slots: Slots;
+  readonly #claimer: Claimer;
+  readonly #onDeath: () => void;
+  readonly #byJobId = new Map<string, Attempt>();
+  readonly #ended: Attempt[] = [];
+  #unrecorded: Attempt[] = [];
+  #loop: Loop | undefined;
+  #pollMs = FIRST_POLL_MS;
+  #idle: Promise<void> | undefined;
+  #becomeIdle: (() => void) | undefined;
+  #isInterrupted = false;
+
+  constructor(
+    context: WriteContext,
+    claimant: Claimant,
+    handlers: WorkerSettings['handlers'],
+    slots: Slots,
+    onDeath: () => void,
+  ) {
+    this.#context = context;
+    this.#claimant = claimant;
+    this.#handlers = handlers;
+    this.#slots = slots;
+    this.#claimer = new Claimer(context, claimant, slots.free().byType);
+    this.#onDeath = onDeath;
+  }
+
+  get isDraining(): boolean {
+    return this.#idle !== undefined;
+  }
+
+  /** The attempts whose claims this worker believes it holds. */
+  claims(): Attempt[] {
+    return [...this.#attempts].filter(({ outcome }) => outcome !== null);
+  }
+
+  start(): void {
+    this.#loop = new Loop(this.#context.settings.log, 'record outcomes and claim jobs', LONGEST_RETRY_MS, () =>
+      this.#tick(),
+    );
+  }
+
+  wake(type: string): void {
+    if (type === ANY_TYPE || this.#handlers.has(type)) this.#claimer.forgetSurvey();
+    if (type !== ANY_TYPE && !this.#slots.hasFreeSlotFor(type)) return;
+    this.#pollMs = FIRST_POLL_MS;
+    this.#loop?.wake();
+  }
+
+  async #tick(): Promise<number> {
+    // A slot is free only in the tick that records its job, so no snapshot shows a worker over its capacity.
+    const ended = this.#ended.splice(0);
+    for (const attempt of ended) this.#slots.release(attempt.type);
+    this.#unrecorded = this.#unrecorded.concat(ended);
+    if (!this.isDraining) await this.#claimer.surveyIfNeeded(this.#slots.free());
+    for (const attempt of ended) this.#claimer.noteEnded(attempt);
+
+    const outcomes = this.#unrecorded.flatMap(({ outcome }) => outcome ?? []);
+    const lapsesAt = performance.now() + this.#claimant.leaseMs;
+    const { skippedJobIds, jobs, token } = await this.#recordAndClaim(outcomes).catch((error) => {
+      if (outcomes.length === 0 || !isRefusal(error)) throw error;
+      return this.#recordOneByOne(outcomes);
+    });
+
+    this.#forgetRecorded(new Set(skippedJobIds));
+    if (outcomes.some((outcome) => outcome.kind === 'failed' && outcome.isFinal)) this.#onDeath();
+    for (const job of jobs) this.#begin(job, token, lapsesAt);
+    if (this.#attempts.size === 0) this.#becomeIdle?.();
+
+    const pollMs = jobs.length + outcomes.length > 0 ? FIRST_POLL_MS : this.#pollMs;
+    this.#pollMs = Math.min(2 * pollMs, LONGEST_POLL_MS);
+    return this.isDraining ? pollMs : Math.min(pollMs, this.#claimer.nextClaimInMs);
+  }
+
+  /** If it rejects, sending the same outcomes again is safe. */
+  async #recordAndClaim(outcomes: Outcome[], mayClaim: boolean = true): Promise<Recorded> {
+    const completed = outcomes.filter(({ kind }) => kind === 'completed');
+    const setbacks = outcomes.filter((outcome) => outcome.kind !== 'completed');
+    // Setbacks are rare and their statement is long, so they commit apart from the claim.
+    const skipped =
+      setbacks.length > 0 ? await recordIfStillHeld(this.#context, this.#context.db.claims, setbacks) : [];
+    const free = mayClaim && !this.isDraining ? this.#slots.free() : NO_SLOTS;
+    const result = await this.#claimer.completeAndClaim(completed, free);
+    // Their jobs may be due again at once.
+    if (setbacks.length > 0) this.#claimer.forgetSurvey();
+    return { skippedJobIds: [...skipped, ...result.skippedJobIds], jobs: result.jobs, token: result.token };
+  }
+
+  /** One outcome that the database refuses may not hold back the others. Its own claim lapses and is rescued. */
+  async #recordOneByOne(outcomes: Outcome[]): Promise<Recorded> {
+    const skippedJobIds: string[] = [];
+    for (const outcome of outcomes) {
+      try {
+        skippedJobIds.push(...(await this.#recordAndClaim([outcome], false)).skippedJobIds);
+      } catch (error) {
+        if (!isRefusal(error)) throw error;
+        this.#context.settings.log.error('the database refused the outcome of a job', error);
+      }
+    }
+    return { skippedJobIds, jobs: [], token: '' };
+  }
+
+  #forgetRecorded(skippedJobIds: Set<string>): void {
+    const sent = this.#unrecorded;
+    this.#unrecorded = [];
+    for (const attempt of sent) {
+      if (skippedJobIds.has(attempt.jobId)) {
+        this.#unrecorded.push(attempt);
+        continue;
+      }
+      this.#attempts.delete(attempt);
+      if (this.#byJobId.get(attempt.jobId) === attempt) this.#byJobId.delete(attempt.jobId);
+    }
+  }
+
+  readonly #onEnd = (attempt: Attempt): void => {
+    this.#ended.push(attempt);
+    this.#loop?.wake();
+  };
+
+  #begin(job: Job, token: string, lapsesAt: number): void {
+    // The job was rescued from this very worker, which had not heard yet.
+    const earlier = this.#byJobId.get(job.jobId);
+    if (earlier) {
+      earlier.loseClaim();
+      earlier.outcome = null;
+    }
+    const attempt = new Attempt(job, token, lapsesAt, this.#onEnd);
+    this.#attempts.add(attempt);
+    this.#byJobId.set(job.jobId, attempt);
+    this.#slots.take(job.type);
+    // A claim that was on its way when the grace ran out goes back unstarted.
+    if (this.#isInterrupted) attempt.interrupt();
+    const handler = this.#isInterrupted ? (): void => {} : (this.#handlers.get(job.type) as JobHandler);
+    void attempt.run(handler, job, this.#context.settings);
+  }
+
+  /** Takes nothing new, and resolves when every outcome is recorded. */
+  drain(): Promise<void> {
+    this.#idle ??= new Promise((resolve) => {
+      this.#becomeIdle = resolve;
+      if (this.#loop) this.#loop.wake();
+      else resolve();
+    });
+    return this.#idle;
+  }
+
+  interrupt(): void {
+    this.#isInterrupted = true;
+    for (const attempt of this.#attempts) attempt.interrupt();
+  }
+
+  /** Gives up on what could not be recorded. Those claims lapse and are rescued. */
+  stop(): void {
+    this.#becomeIdle?.();
+    void this.#loop?.stop();
+  }
+}

@@ -1,0 +1,109 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type SQL, sql } from 'drizzle-orm';
+import type { Database } from '../db/database.js';
+import { statement } from '../db/statement.js';
+import type { Log } from '../errors/log.js';
+import { settledWithin } from '../model/waiting.js';
+
+const CHANNEL = 'workqueue';
+/** When a host's transaction commits is not known, so few of those may notify. */
+const IN_TRANSACTION_EVERY_MS = 50;
+const EVERY_MS = 1;
+const BURST_EVERY_MS = 5;
+
+/** Stands for every type. */
+export const ANY_TYPE: string = '';
+
+/** A condition that is always true, and once per statement wakes workers of `type` at commit, unless that is null. */
+export function notifies(type: SQL): SQL {
+  return sql`(SELECT CASE WHEN ${type} IS NULL THEN true ELSE pg_notify(${sql.raw(`'${CHANNEL}'`)}, ${type}) IS NOT NULL END)`;
+}
+
+const NOTIFY = statement()({ type: 'text' }, ({ type }) => sql`SELECT ${notifies(type)}`);
+
+/** Tells idle workers that there is work. It only shortens a poll, so a wake-up may be lost. */
+export class Notifier {
+  readonly #db: Database;
+  readonly #log: Log;
+  readonly #local = new Set<(type: string) => void>();
+  readonly #recent = new Set<string>();
+  #recentSince = 0;
+  #nextTurnAt = 0;
+  #owed: string | undefined;
+  #sending: Promise<void> | undefined;
+
+  constructor(db: Database, log: Log) {
+    this.#db = db;
+    this.#log = log;
+  }
+
+  /**
+   * Runs an enqueue, and gives it the type to notify, or null. Notifying in the enqueue's own statement is the
+   * quickest way to an idle worker. But all commits that notify share one lock, so only one enqueue at a
+   * time does that, and the others are announced afterwards.
+   */
+  async aroundEnqueue<Result>(type: string, enqueue: (wake: string | null) => Promise<Result>): Promise<Result> {
+    const hasTurn = performance.now() > this.#nextTurnAt;
+    if (hasTurn) this.#nextTurnAt = Infinity;
+    try {
+      const result = await enqueue(hasTurn ? type : null);
+      if (hasTurn) this.#wakeLocal(type);
+      else this.announce(type);
+      return result;
+    } finally {
+      if (hasTurn) this.#nextTurnAt = performance.now() + EVERY_MS;
+    }
+  }
+
+  /** The type that an enqueue in a host's transaction should notify, or null if another has done so just now. */
+  wakeInTransaction(type: string): string | null {
+    const now = performance.now();
+    if (now - this.#recentSince > IN_TRANSACTION_EVERY_MS) {
+      this.#recent.clear();
+      this.#recentSince = now;
+    }
+    const hasTurn = !this.#recent.has(type);
+    this.#recent.add(type);
+    return hasTurn ? type : null;
+  }
+
+  #wakeLocal(type: string): void {
+    for (const wake of this.#local) wake(type);
+  }
+
+  /** Announces committed work. A burst is told in few notifications, none of which a commit waits for. */
+  announce(type: string): void {
+    this.#wakeLocal(type);
+    this.#owed = (this.#owed ?? type) === type ? type : ANY_TYPE;
+    this.#sending ??= this.#send();
+  }
+
+  async #send(): Promise<void> {
+    while (this.#owed !== undefined) {
+      const type = this.#owed;
+      this.#owed = undefined;
+      await this.#db.maintenance
+        .run(NOTIFY({ type }))
+        .catch((error) => this.#log.error('could not wake workers', error));
+      await sleep(BURST_EVERY_MS);
+    }
+    this.#sending = undefined;
+  }
+
+  /** Calls `wake` with the type of new work, until the function that it resolves to is called. */
+  async listen(wake: (type: string) => void): Promise<() => void> {
+    this.#local.add(wake);
+    // Whatever was announced while the connection was cut is looked for when it is back.
+    const subscription = await this.#db.listener
+      ?.listen(CHANNEL, wake, () => wake(ANY_TYPE))
+      .catch((error) => this.#log.error('could not listen for new jobs, so workers will only poll', error));
+    return () => {
+      this.#local.delete(wake);
+      subscription?.unlisten().catch(() => {});
+    };
+  }
+
+  async close(): Promise<void> {
+    await settledWithin(this.#sending, 1000);
+  }
+}

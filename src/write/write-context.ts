@@ -1,0 +1,21 @@
+import type { Database } from '../db/database.js';
+import type { Settings } from '../model/settings.js';
+import { BackgroundRollup } from './background-rollup.js';
+import { Notifier } from './notifier.js';
+
+/** What every write needs. */
+export interface WriteContext {
+  db: Database;
+  settings: Settings;
+  notifier: Notifier;
+  rollup: BackgroundRollup;
+}
+
+export function createWriteContext(db: Database, settings: Settings): WriteContext {
+  return { db, settings, notifier: new Notifier(db, settings.log), rollup: new BackgroundRollup(db, settings.log) };
+}
+
+export async function closeWriteContext({ db, notifier, rollup }: WriteContext): Promise<void> {
+  await Promise.all([notifier.close(), rollup.close()]);
+  await db.close();
+}

@@ -1,0 +1,99 @@
+import assert from 'node:assert/strict';
+import { execFileSync, spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { basename, join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import postgres from 'postgres';
+import { startCluster, withDatabase } from '../support/cluster.ts';
+import { ROOT } from '../support/processes.ts';
+import { freePort } from '../support/programs.ts';
+import { README_OUTPUT, runReadmeExample } from '../support/readme-example.ts';
+import { eventually } from '../support/waiting.ts';
+
+// Installs the package as a host would. It needs the registry, so CI runs it and `npm test` does not.
+
+const work = mkdtempSync(join(tmpdir(), 'workqueue-package-'));
+const cluster = await startCluster();
+const npm = (cwd, ...args) => execFileSync('npm', [...args, '--loglevel=error'], { cwd, encoding: 'utf8' });
+
+function install(name, ...args) {
+  const project = join(work, name);
+  mkdirSync(project);
+  writeFileSync(join(project, 'package.json'), '{"type":"module"}');
+  npm(project, 'install', '--no-audit', '--no-fund', ...args);
+  return project;
+}
+
+async function checkExample(project) {
+  const admin = postgres(cluster.url);
+  await admin`CREATE DATABASE ${admin(basename(project))}`.finally(admin.end);
+  assert.equal(await runReadmeExample(project, withDatabase(cluster.url, basename(project))), README_OUTPUT);
+}
+
+async function checkDemo(project) {
+  const port = await freePort();
+  const demo = spawn('npx', ['--no', 'workqueue', 'demo', '--port', port], {
+    cwd: project,
+    detached: true,
+    stdio: ['ignore', 'ignore', 'inherit'],
+  });
+  try {
+    const get = async (path) =>
+      (
+        await fetch(`http://127.0.0.1:${port}${path}`, {
+          headers: { accept: path === '/graphql' ? 'text/html' : 'application/json' },
+        })
+      ).text();
+    await eventually(
+      async () => assert.match(await get('/graphql?query={workQueue{deadJobs{pageInfo{hasNextPage}}}}'), /true/),
+      90_000,
+    );
+    assert.match(await get('/'), /<title>Work queue/);
+    assert.match(await get('/graphql'), /OnlyThisIncident/);
+  } finally {
+    process.kill(-demo.pid, 'SIGINT');
+    await once(demo, 'exit');
+  }
+}
+
+try {
+  const [{ filename, files }] = JSON.parse(npm(ROOT, 'pack', '--json', '--silent', '--pack-destination', work));
+  const paths = files.map(({ path }) => path);
+  for (const path of ['dist/index.js', 'dist/index.d.ts', 'drizzle/meta/_journal.json', 'schema.graphql'])
+    assert.ok(paths.includes(path), path);
+  assert.deepEqual(
+    paths.filter((path) => /^(test|src)\//.test(path)),
+    [],
+  );
+  const tarball = join(work, filename);
+
+  // The host brings a graphql of its own, older than ours.
+  const sources = { tarball: [tarball, 'graphql@16.10.0'], git: [`git+${pathToFileURL(ROOT)}`] };
+  for (const [name, args] of Object.entries(sources)) {
+    const project = install(name, ...args);
+    await checkDemo(project);
+    await checkExample(project);
+    const installed = Object.keys(JSON.parse(readFileSync(join(project, 'package-lock.json'), 'utf8')).packages);
+    assert.deepEqual(
+      installed.filter((path) => path.endsWith('node_modules/graphql')),
+      ['node_modules/graphql'],
+    );
+    console.log(`From ${name}: the demo and the README's example run, on one copy of graphql.`);
+  }
+
+  const lean = install('lean', tarball, '--omit=optional');
+  assert.ok(!existsSync(join(lean, 'node_modules/@graphql-yoga/render-graphiql')));
+  await checkExample(lean);
+  const refusal = spawnSync('npx', ['--no', 'workqueue', 'demo', '--port', '0'], {
+    cwd: lean,
+    encoding: 'utf8',
+    timeout: 60_000,
+  });
+  assert.match(refusal.stderr, /^workqueue: The demo needs the optional packages/);
+  console.log("Without the optional packages: the README's example runs, and the demo says what it needs.");
+} finally {
+  await cluster.remove();
+  rmSync(work, { recursive: true });
+}

@@ -1,0 +1,145 @@
+import { connect, createDatabase } from '../support/database.ts';
+import { serverTest } from '../support/needs.ts';
+import { HOME, hostOn } from '../support/platform.ts';
+import { eventually, inMinutes, times } from '../support/waiting.ts';
+
+const TIERS = ['CRITICAL', 'HIGH', 'NORMAL', 'LOW'];
+const PAGE = '{ totalCount nodes { jobId } pageInfo { hasNextPage hasPreviousPage } }';
+
+/** Half is scheduled for later. A third is assigned to an offline agent, and comes first in line. */
+const backlog = (count) =>
+  times(count, (index) => ({
+    type: index % 5 ? 'task' : 'other',
+    priority: TIERS[(index >> 1) % 4],
+    runAt: index % 2 ? inMinutes(60 + (index % 5000)) : undefined,
+    agent: index < count / 3 ? 'offline' : undefined,
+    workflowId: `flow-${index % 1000}`,
+    incidentId: `inc-${index % 1000}`,
+  }));
+
+const dead = (count) =>
+  times(count, (index) => ({
+    type: 'doomed',
+    incidentId: `inc-${index % 1000}`,
+    workflowId: `flow-${index % 1000}`,
+    error: new Error(
+      index % 2 ? 'Common' : `Unique ${index.toString(10).replace(/\d/g, (digit) => 'ghijklmnop'[digit])}`,
+    ),
+  }));
+
+const READS = [
+  'summaries { queued oldestWaitingSeconds health { status } latency { p50Seconds } } totals { availableSlots } agents activity { died }',
+  ...[
+    '',
+    'last: 50',
+    'filter: { agent: "offline" }',
+    'filter: { awaitingRetry: true }',
+    'filter: { workflowId: "flow-7" }',
+    'filter: { incidentId: "inc-7" }',
+    'filter: { types: ["other"], priorities: [LOW] }',
+  ].map((given) => `queuedJobs${given && `(${given})`} ${PAGE}`),
+  ...[
+    'first: 50',
+    'last: 50',
+    'filter: { types: ["doomed", "task"] }',
+    'filter: { retried: true }',
+    'filter: { workflowId: "flow-7" }',
+    'filter: { incidentId: "inc-7" }',
+    'filter: { signature: "none" }',
+  ].map((given) => `deadJobs(${given}) ${PAGE}`),
+  'failureGroups { jobCount firstFailedAt incidents { title } } typed: failureGroups(type: "doomed") { jobCount }',
+  'deadJobs { nodes { failureGroup { jobCount } incident { deadJobs(first: 2) { nodes { jobId } } } } }',
+  `processingJobs ${PAGE} jobs(jobIds: ["5", "50"]) { jobId }`,
+];
+
+async function workOnce(host, options) {
+  let started = 0;
+  const worker = await host.startWorker({
+    ...options,
+    handlers: { task: () => ++started >= 5 && void worker.drain() },
+  });
+  await eventually(() => expect(started).toBeGreaterThanOrEqual(5));
+  await worker.stop();
+}
+
+const OPERATIONS = [
+  ...READS.map((fields) => [fields, (host) => host.read(fields)]),
+  ['a shared worker', (host) => workOnce(host, {})],
+  ['a dedicated worker', (host) => workOnce(host, { workspaceId: HOME })],
+  ['a taken unique key', (host) => host.enqueueMany([{ uniqueKey: 'key' }, { uniqueKey: 'key' }])],
+  ['a bulk action by ids', (host) => host.queue.resume({ workspaceId: HOME, jobIds: ['3', '30'] })],
+  [
+    'a bulk action by workflow',
+    (host) => host.queue.demote({ workspaceId: HOME, filter: { workflowId: 'flow-9', priorities: ['CRITICAL'] } }),
+  ],
+];
+
+/** The rows and buffers of the large tables that this connection has touched so far. */
+async function touched(sql) {
+  await sql`SELECT pg_stat_force_next_flush()`;
+  const [totals] = await sql`
+    WITH large AS (SELECT unnest('{workqueue.jobs, workqueue.queued_jobs, workqueue.dead_jobs, workqueue.finished_jobs, workqueue.unique_keys, workqueue.failure_groups, workqueue.affected_incidents}'::regclass[]) AS relid)
+    SELECT (
+        (SELECT sum(seq_tup_read) FROM pg_stat_all_tables JOIN large USING (relid)) +
+        (SELECT sum(idx_tup_read) FROM pg_stat_all_indexes JOIN large USING (relid))
+      )::int AS rows,
+      (SELECT sum(heap_blks_hit + heap_blks_read + idx_blks_hit + idx_blks_read) FROM pg_statio_all_tables JOIN large USING (relid))::int AS buffers`;
+  return totals;
+}
+
+/** An open transaction anywhere on the server, such as another test's, keeps old index entries from being marked. */
+async function olderTransactionsEnded(sql) {
+  const [{ now }] = await sql`SELECT pg_current_xact_id()::text AS now`;
+  await eventually(async () =>
+    expect(await sql`SELECT WHERE pg_snapshot_xmin(pg_current_snapshot()) > ${now}::text::xid8`).toHaveLength(1),
+  );
+}
+
+const STATISTICS = {
+  'an empty table': (host) => host.sql`ANALYZE`,
+  'a small table': (host) => host.enqueueMany(backlog(30)).then(() => host.sql`ANALYZE`),
+  'an idle queue': async (host) => {
+    await host.enqueueMany(backlog(5000));
+    await host.queue.cancel({ workspaceId: HOME, all: true });
+    await host.sql`VACUUM ANALYZE`;
+  },
+};
+
+for (const [taken, analyze] of Object.entries(STATISTICS)) {
+  serverTest(
+    `at 70,000 jobs, plans made with the statistics of ${taken} touch only what they answer with`,
+    async () => {
+      const storage = await createDatabase();
+      // One connection, so that the plans made while the table is small are the ones that are measured.
+      const sql = connect(storage.url, { max: 1 });
+      const host = hostOn({ database: sql, sql }, { types: { flaky: { backoffMs: () => 3_600_000 } } });
+      for (const { name } of await sql`SELECT tablename AS name FROM pg_tables WHERE schemaname = 'workqueue'`) {
+        await sql`ALTER TABLE workqueue.${sql(name)} SET (autovacuum_enabled = off)`;
+      }
+      host.loadIncidents = (_, ids) => ids.map((id) => ({ id, title: id }));
+      await analyze(host);
+      await host.runUntilDead(dead(4));
+      await host.enqueueMany(backlog(100));
+      for (const [, operation] of OPERATIONS) await operation(host);
+
+      await host.runUntilDead(dead(10_000), 500);
+      await host.failOnce(
+        times(5000, () => ({ type: 'flaky' })),
+        500,
+      );
+      await host.enqueueMany(backlog(55_000));
+      await olderTransactionsEnded(sql);
+      const costly = [];
+      for (const [name, operation] of OPERATIONS) {
+        // The first run also steps over the index entries of jobs that have moved on, and marks them.
+        await operation(host);
+        const before = await touched(sql);
+        await operation(host);
+        const after = await touched(sql);
+        const [rows, buffers] = [after.rows - before.rows, after.buffers - before.buffers];
+        if (rows > 600 || buffers > 1200 || buffers === 0) costly.push({ name, rows, buffers });
+      }
+      expect(costly).toEqual([]);
+    },
+  );
+}

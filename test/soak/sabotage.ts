@@ -1,0 +1,31 @@
+import { cpSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { ROOT } from '../support/processes.ts';
+
+function replaced(text, pattern, replacement) {
+  const result = text.replace(pattern, replacement);
+  if (result === text) throw new Error(`The sabotage found no ${pattern}.`);
+  return result;
+}
+
+/** Ways to break the product, which show that the run can fail. Each gives the package that the run should use. */
+export const SABOTAGE = {
+  none: () => 'workqueue',
+
+  fence(_, directory) {
+    cpSync(join(ROOT, 'dist'), join(directory, 'dist'), { recursive: true });
+    cpSync(join(ROOT, 'package.json'), join(directory, 'package.json'));
+    symlinkSync(join(ROOT, 'node_modules'), join(directory, 'node_modules'));
+    const file = join(directory, 'dist/write/held-jobs.js');
+    writeFileSync(file, replaced(readFileSync(file, 'utf8'), / AND \$\{processingJobs.token\} = claim.token/, ''));
+    return pathToFileURL(join(directory, 'dist/index.js')).href;
+  },
+
+  async count(sql) {
+    const [{ definition }] =
+      await sql`SELECT pg_get_functiondef('workqueue.count_queued_jobs_insert'::regproc) AS definition`;
+    await sql.unsafe(replaced(definition, 'failures > 0', 'failures > 1'));
+    return 'workqueue';
+  },
+};

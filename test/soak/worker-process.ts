@@ -1,0 +1,25 @@
+import { eventually, sleep } from '../support/waiting.ts';
+import { note, queue, TYPES } from './member.ts';
+import { fateOf } from './random.ts';
+
+/** It ignores its signal, as the worst handler would. */
+async function handler({ jobId, attempts }) {
+  note('started', `${jobId}:${attempts}`);
+  const { fails, ms } = fateOf(jobId, attempts);
+  if (ms > 1000) process.send('busy');
+  await sleep(ms);
+  if (fails) throw new Error(`attempt ${attempts}`);
+}
+
+await eventually(() =>
+  queue.startWorker({
+    leaseMs: 1500,
+    handlers: Object.fromEntries(TYPES.map((type) => [type, handler])),
+    concurrency: Object.fromEntries(TYPES.map((type) => [type, 25])),
+  }),
+);
+
+setInterval(() => {
+  globalThis.gc();
+  note('heap', process.pid, process.memoryUsage().heapUsed);
+}, 1000);

@@ -1,4 +1,0 @@
-import { cleanUp } from './cleanup.js';
-
-afterEach(() => cleanUp('test'));
-afterAll(() => cleanUp('file'));

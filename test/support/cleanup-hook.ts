@@ -1,0 +1,4 @@
+import { cleanUp } from './cleanup.ts';
+
+afterEach(() => cleanUp('test'));
+afterAll(() => cleanUp('file'));

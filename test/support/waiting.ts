@@ -1,0 +1,53 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { afterTest } from './cleanup.ts';
+
+export { sleep };
+
+/** Repeats a check until it stops throwing, and gives its result. */
+export async function eventually(check, timeoutMs = 30_000) {
+  const deadline = performance.now() + timeoutMs;
+  for (;;) {
+    try {
+      return await check();
+    } catch (error) {
+      if (performance.now() > deadline) throw error;
+      await sleep(20);
+    }
+  }
+}
+
+export const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
+export const inMinutes = (minutes) => new Date(Date.now() + minutes * 60_000);
+
+/** A handler that holds each job until the test lets it go, or its signal is aborted. */
+export function gate() {
+  const started = [];
+  return {
+    started,
+    handler: (job, { signal }) =>
+      new Promise((finish, fail) => {
+        started.push({ ...job, signal, finish, fail });
+        signal.addEventListener('abort', () => fail(signal.reason));
+      }),
+    /** Waits until this many have started, and gives the last of them. */
+    reach: (count) =>
+      eventually(() => {
+        if (started.length < count) throw new Error(`Only ${started.length} of ${count} jobs started.`);
+        return started[count - 1];
+      }),
+  };
+}
+
+/** Catches the next timer of exactly this length. The promise gives a function that makes it fire. */
+export function catchTimer(ms) {
+  const { setTimeout } = globalThis;
+  afterTest(() => Object.assign(globalThis, { setTimeout }));
+  return new Promise((resolve) => {
+    globalThis.setTimeout = (fire, delay, ...rest) => {
+      if (delay !== ms) return setTimeout(fire, delay, ...rest);
+      globalThis.setTimeout = setTimeout;
+      resolve(() => fire(...rest));
+      return setTimeout(() => {}, 0);
+    };
+  });
+}
