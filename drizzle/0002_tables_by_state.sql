@@ -482,7 +482,7 @@ BEGIN
   FROM (SELECT 1 AS sign, * FROM added UNION ALL SELECT -1, * FROM removed) moved
   GROUP BY moved.workspace_id, moved.type, moved.agent, moved.rank
   RETURNING scheduled, awaiting_retry)
-  SELECT true, true INTO has_scheduled, has_failed FROM appended;
+  SELECT count(*) > 0, count(*) > 0 INTO has_scheduled, has_failed FROM appended;
   IF has_scheduled THEN
   INSERT INTO "workqueue"."due_count_changes" (workspace_id, type, minute, jobs)
   SELECT moved.workspace_id, moved.type, date_bin('1 minute', moved.run_at, 'epoch'), sum(sign)

@@ -6,8 +6,8 @@ import { survey } from '../write/survey.js';
 import type { WriteContext } from '../write/write-context.js';
 import { SearchBudget } from './search-budget.js';
 
-/** How far the turns among workspaces may lag. */
-const SURVEY_LASTS_MS = 5;
+/** A survey lasts ten times as long as it took, within these bounds. The turns among workspaces may lag that far. */
+const SURVEY_LASTS = { times: 10, leastMs: 5, mostMs: 20 };
 /** A worker with no free slot still surveys this often, which admits the scheduled jobs that have fallen due. */
 const FULL_SURVEY_LASTS_MS = 400;
 
@@ -32,6 +32,7 @@ export class Claimer {
   #lanes: Lane[] = [];
   #running = new Map<string, number>();
   #surveyedAt = -Infinity;
+  #surveyLastsMs = SURVEY_LASTS.leastMs;
   #isPartial = false;
   #isAdmitting = false;
   #hasClaimedSinceSurvey = false;
@@ -54,7 +55,7 @@ export class Claimer {
 
   /** For when work may have come that the last survey did not see. */
   forgetSurvey(): void {
-    this.#surveyedAt = Math.min(this.#surveyedAt, performance.now() - SURVEY_LASTS_MS);
+    this.#surveyedAt = Math.min(this.#surveyedAt, performance.now() - SURVEY_LASTS.mostMs);
   }
 
   #needsSurvey(free: FreeSlots): boolean {
@@ -64,13 +65,14 @@ export class Claimer {
     if (this.#lastClaim === 'short') return !knowsOfWork && this.#isPartial && this.#hasClaimedSinceSurvey;
     const age = performance.now() - this.#surveyedAt;
     if (this.#isAdmitting) return true;
-    return free.total === 0 ? age >= FULL_SURVEY_LASTS_MS : age >= SURVEY_LASTS_MS || !knowsOfWork;
+    return free.total === 0 ? age >= FULL_SURVEY_LASTS_MS : age >= this.#surveyLastsMs || !knowsOfWork;
   }
 
   async surveyIfNeeded(free: FreeSlots): Promise<void> {
     if (!this.#needsSurvey(free)) return;
     // A survey lasts from its end, unless `forgetSurvey` is called while it is under way.
     this.#surveyedAt = Infinity;
+    const startedAt = performance.now();
     try {
       const found = await survey(this.#context, this.#claimant, this.#slotsByType, this.#turns);
       if (this.#claimBudget.restMs === 0) this.#lockedShares.clear();
@@ -78,6 +80,8 @@ export class Claimer {
         (lane) => this.#lockedShares.size === 0 || !this.#lockedShares.has(shareKey(lane)),
       );
       this.#running = new Map(found.lanes.map((lane) => [runningKey(lane), lane.running]));
+      const lastsMs = SURVEY_LASTS.times * (performance.now() - startedAt);
+      this.#surveyLastsMs = Math.min(Math.max(lastsMs, SURVEY_LASTS.leastMs), SURVEY_LASTS.mostMs);
       this.#isPartial = found.isPartial;
       this.#isAdmitting = found.isAdmitting;
       this.#hasClaimedSinceSurvey = false;

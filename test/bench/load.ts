@@ -5,7 +5,7 @@ export function graphqlRequest(url, query, variables) {
     url,
     method: 'POST',
     headers: { 'content-type': 'application/json' },
-    body: JSON.stringify({ query, variables }),
+    body: JSON.stringify({ query: String(query), variables }),
   };
 }
 

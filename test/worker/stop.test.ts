@@ -1,5 +1,5 @@
 import { serverTest } from '../support/needs.ts';
-import { hostOn, startHost } from '../support/platform.ts';
+import { startHost } from '../support/platform.ts';
 import { startScript } from '../support/processes.ts';
 import { startProxy } from '../support/proxy.ts';
 import { catchTimer, gate, sleep } from '../support/waiting.ts';
@@ -97,15 +97,21 @@ for (const fault of ['goDown', 'goSilent']) {
   serverTest(`stop and close resolve when the database is away (${fault})`, async () => {
     const host = await startHost();
     const proxy = await startProxy(host.url);
-    const cutOff = hostOn({ database: proxy.url });
-    const held = gate();
     await host.enqueue();
-    const worker = await cutOff.startWorker({ handlers: { task: held.handler } });
-    const running = await held.reach(1);
+    // In a process of its own, which shows too that nothing is left to keep it alive.
+    const run = startScript(
+      proxy.url,
+      `const task = (_, { signal }) => new Promise((resolve) => {
+        signal.onabort = () => resolve(console.log('aborted'));
+        console.log('started');
+      });
+      const worker = await queue.startWorker({ handlers: { task } });
+      process.once('SIGTERM', () => worker.stop({ graceMs: 0 }).then(queue.close).then(() => console.log('closed')));`,
+    );
+    await run.printed('started');
     proxy[fault]();
-    await worker.stop({ graceMs: 0 });
-    await cutOff.queue.close();
+    run.child.kill('SIGTERM');
 
-    expect(running.signal.aborted).toBe(true);
+    expect([await run.exited, run.stdout]).toEqual([0, 'started\naborted\nclosed\n']);
   });
 }

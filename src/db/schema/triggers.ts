@@ -116,7 +116,7 @@ DECLARE
 BEGIN
   WITH appended AS (${counts}
   RETURNING scheduled, awaiting_retry)
-  SELECT ${event === 'update' ? sql`true, true` : sql`bool_or(scheduled <> 0), bool_or(awaiting_retry <> 0)`} INTO has_scheduled, has_failed FROM appended;
+  SELECT ${event === 'update' ? sql`count(*) > 0, count(*) > 0` : sql`bool_or(scheduled <> 0), bool_or(awaiting_retry <> 0)`} INTO has_scheduled, has_failed FROM appended;
   IF has_scheduled THEN
   ${insertFrom(dueCountChanges, dueRow)}
   FROM ${EVENTS[event].moved} WHERE NOT ${job.isReady} GROUP BY 1, 2, 3 HAVING sum(sign) <> 0;

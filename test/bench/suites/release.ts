@@ -70,6 +70,5 @@ async function reads(server) {
 
 /** This checkout beside the last release. */
 export async function release(server) {
-  for (const part of [workers, enqueues, reads].filter((p) => !process.env.PART || process.env.PART.includes(p.name)))
-    await part(server);
+  for (const part of [workers, enqueues, reads]) await part(server);
 }
