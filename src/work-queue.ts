@@ -46,9 +46,9 @@ export interface WorkQueue<Payloads = AnyPayloads> extends ReadableQueue {
   /** Ends a schedule. A job that it has enqueued already stays. */
   unschedule(schedule: { workspaceId: string; key: string }): Promise<Changed>;
   startWorker(options: WorkerOptions<Payloads>): Promise<Worker>;
-  /** Moves queued jobs up one tier, or up `to` a named one. */
+  /** Moves queued jobs up one priority, or up `to` a named one. */
   promote(selection: JobSelection & { to?: JobPriority | undefined }): Promise<Changed>;
-  /** Moves queued jobs down one tier, or down `to` a named one. */
+  /** Moves queued jobs down one priority, or down `to` a named one. */
   demote(selection: JobSelection & { to?: JobPriority | undefined }): Promise<Changed>;
   cancel(selection: JobSelection): Promise<Changed>;
   /** Makes scheduled and backing-off jobs due now and, by id only, queues cancelled ones again. */

@@ -89,6 +89,23 @@ serverTest("an open enqueue that met a running job's key does not block that job
   });
 });
 
+serverTest(
+  'a queued job that an open enqueue has merged into starts only after the commit, and can be promoted',
+  async () => {
+    const host = await startHost();
+    const [jobId, other] = await host.enqueueMany([{ uniqueKey: 'once' }, {}]);
+    await host.sql.begin(async (tx) => {
+      await host.queue.enqueue({ workspaceId: HOME, type: 'task', uniqueKey: 'once' }, { tx });
+      expect(await host.queue.promote({ workspaceId: HOME, jobIds: [jobId] })).toEqual({ changed: 1 });
+      await hostOn(host).startWorker({ handlers: { task() {} } });
+      await host.until(other, 'completed');
+      expect(await host.getJob(jobId)).toMatchObject({ state: 'queued' });
+    });
+
+    await host.until(jobId, 'completed');
+  },
+);
+
 serverTest('a cancel misses no scheduled job that is being admitted', async () => {
   const host = await startHost();
   const held = gate();

@@ -4,10 +4,11 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { drizzle } from 'drizzle-orm/postgres-js';
 import { migrate } from 'drizzle-orm/postgres-js/migrator';
+import { buildSync } from 'esbuild';
 import { createDatabase } from '../support/database.ts';
 import { serverTest } from '../support/needs.ts';
 import { HOME, hostOn, startHost } from '../support/platform.ts';
-import { ROOT, startScript } from '../support/processes.ts';
+import { ROOT, startNode, startScript } from '../support/processes.ts';
 import { scratchProject } from '../support/scratch.ts';
 import { times } from '../support/waiting.ts';
 
@@ -92,6 +93,20 @@ serverTest("the host's drizzle-kit push leaves our tables alone", async () => {
 
   expect(await host.sql`SELECT FROM people`).toHaveLength(0);
   expect(await host.getJob(jobId)).toMatchObject({ state: 'queued' });
+});
+
+serverTest('a host that is bundled into one file can migrate', async () => {
+  const storage = await createDatabase({ isMigrated: false });
+  const outfile = join(scratchProject({}), 'host.mjs');
+  const contents = `import { createWorkQueue } from 'workqueue';
+    const queue = createWorkQueue({ database: process.env.DATABASE_URL });
+    await queue.migrate().finally(queue.close);`;
+  const banner = { js: "import { createRequire } from 'node:module'; const require = createRequire(import.meta.url);" };
+  buildSync({ stdin: { contents, resolveDir: ROOT }, bundle: true, platform: 'node', format: 'esm', banner, outfile });
+  const run = startNode([outfile], { DATABASE_URL: storage.url });
+
+  expect([await run.exited, run.stderr]).toEqual([0, '']);
+  expect(await hostOn(storage).enqueue()).toBe('1');
 });
 
 test('the migrations hold everything in the Drizzle model (if not, run "npm run migration")', async () => {

@@ -28,7 +28,7 @@ interface ListDefinition<Job extends ListedJob, Filter> {
 }
 
 export function prioritiesField({ refs }: SchemaContext, t: Inputs): InputFieldMap {
-  return { priorities: t.field({ type: [refs.jobPriority], ...optionalList('Jobs in any of these tiers.') }) };
+  return { priorities: t.field({ type: [refs.jobPriority], ...optionalList('Jobs of any of these priorities.') }) };
 }
 
 function weightOf(filter: object): number {

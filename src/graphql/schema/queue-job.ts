@@ -34,7 +34,11 @@ export function addQueueJob({ builder, host, refs, loadersOf, time }: SchemaCont
       ),
       type: t.exposeString('type', nonNull('What kind of work it is.')),
       description: t.exposeString('description', nullable('What it is for, as given to `enqueue`.')),
-      priority: t.field({ type: refs.jobPriority, ...nonNull('Its tier.'), resolve: (job) => priorityOf(job.rank) }),
+      priority: t.field({
+        type: refs.jobPriority,
+        ...nonNull('How urgent it is.'),
+        resolve: (job) => priorityOf(job.rank),
+      }),
       incident: t.field({
         type: host.incident.type,
         ...nullable('Null when the work was not tied to an incident, or that incident no longer exists.'),

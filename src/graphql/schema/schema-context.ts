@@ -46,7 +46,7 @@ export function createSchemaContext(builder: Builder, host: Host, requestOf: Req
     failureGroup: builder.objectRef('FailureGroup'),
     queueJob: builder.interfaceRef('QueueJob'),
     jobPriority: builder.enumType('JobPriority', {
-      description: "A worker's next free slot goes to the highest tier. Nothing interrupts running work.",
+      description: "A worker's next free slot goes to the highest priority. Nothing interrupts running work.",
       values: {
         CRITICAL: { description: 'Passes everything that waits.' },
         HIGH: { description: 'Ahead of the usual work.' },

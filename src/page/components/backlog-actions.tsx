@@ -34,7 +34,7 @@ interface Props {
 export function BacklogActions({ route, view, selection, onChanged }: Props): VNode {
   const [result, setResult] = useState<Result>();
   const [toCancel, setToCancel] = useState<string[]>();
-  const [tier, setTier] = useState<Priority | ''>('');
+  const [target, setTarget] = useState<Priority | ''>('');
   const [isBusy, setBusy] = useState(false);
 
   /** One thing at a time: a double click must not promote twice. */
@@ -78,7 +78,7 @@ export function BacklogActions({ route, view, selection, onChanged }: Props): VN
 
   const { queuedJobs, workflowQueued, workflowRetrying } = view;
   const jobIds = [...selection.ids];
-  const to = tier || undefined;
+  const to = target || undefined;
   const hasMoreToSelect =
     selection.hasAllLoaded && queuedJobs.pageInfo.hasNextPage && jobIds.length < queuedJobs.totalCount;
 
@@ -123,10 +123,10 @@ export function BacklogActions({ route, view, selection, onChanged }: Props): VN
             {button('Demote', () => perform({ action: 'demote', jobIds, to }))}
             <select
               aria-label="How far to promote or demote"
-              value={tier}
-              onChange={(event) => setTier(event.currentTarget.value as Priority)}
+              value={target}
+              onChange={(event) => setTarget(event.currentTarget.value as Priority)}
             >
-              <option value="">by one tier</option>
+              <option value="">by one level</option>
               {PRIORITIES.map((priority) => (
                 <option key={priority} value={priority}>
                   to {words(priority)}

@@ -94,7 +94,7 @@ export function BacklogTable({
     { label: 'Job', class: 'lead', cell: (job) => <JobName job={job} /> },
     {
       label: 'Priority',
-      class: 'tier',
+      class: 'priority',
       cell: ({ priority }) => <Badge tone={PRIORITY_TONES[priority]}>{words(priority)}</Badge>,
     },
     { label: 'Status', class: 'type', cell: (job) => <Status job={job} /> },
