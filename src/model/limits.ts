@@ -32,7 +32,7 @@ export const LIMITS = {
   queryFields: 2_000,
   queryAliases: 200,
   queryRepetition: 10_000,
-  queryCost: 100_000,
+  queryCost: 50_000,
 } as const;
 
 /** What a read counts for against `rowsPerRequest`, where that is not simply its rows. */

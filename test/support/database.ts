@@ -24,7 +24,7 @@ async function connectShared() {
     const child = fork(fileURLToPath(new URL('./pglite-process.ts', import.meta.url)), {
       execArgv: ['--import', 'tsx'],
     });
-    afterFile(() => child.kill());
+    afterFile(() => child.kill('SIGKILL') && once(child, 'exit'));
     [url] = await once(child, 'message');
   }
   const sql = postgres(url, QUIET);
