@@ -265,6 +265,7 @@ CREATE TABLE "workqueue"."limited_starts" (
 	"type" text COLLATE "C" NOT NULL,
 	"at" timestamp with time zone NOT NULL,
 	"starts" integer NOT NULL,
+	"starts_so_far" bigint NOT NULL,
 	CONSTRAINT "limited_starts_pkey" PRIMARY KEY("type","at")
 );
 CREATE TABLE "workqueue"."type_limits" (

@@ -1,7 +1,8 @@
 export type { DrizzleTransaction } from './db/drizzle-transaction.js';
+export { PermanentError, RetryLater } from './errors/handler-errors.js';
 export { type AddWorkQueueOptions, addWorkQueue } from './graphql/add-work-queue.js';
 export type { Viewer } from './graphql/host.js';
-export { type Job, PermanentError, type StoredJob } from './model/job.js';
+export type { Job, StoredJob } from './model/job.js';
 export type { JobPriority } from './model/priority.js';
 export { createWorkQueueHandler, type WorkQueueHandlerOptions } from './server/handler.js';
 export { createWorkQueuePage, type WorkQueuePageOptions } from './server/page.js';

@@ -15,13 +15,16 @@ import { type HostTransaction, hostTransaction } from './validation/host-transac
 import { callback, name, object, parse } from './validation/input.js';
 import { jobId } from './validation/job-values.js';
 import { type NewJob, type NewSchedule, newJob, newJobs, newSchedule } from './validation/new-job.js';
+import { type NewPause, newPause, type PauseTarget, pauseTarget } from './validation/pause.js';
 import { type WorkQueueOptions, workQueueOptions } from './validation/queue-options.js';
-import { type JobSelection, selection, selectionWithPriority } from './validation/selection.js';
+import { type JobSelection, jobIds, selection, selectionWithPriority } from './validation/selection.js';
 import { type WorkerOptions, workerOptions } from './worker/options.js';
 import { Supervisor } from './worker/supervisor.js';
 import type { Worker } from './worker/worker.js';
+import { abort } from './write/abort.js';
 import { cancel, demote, promote, resume } from './write/bulk-actions.js';
 import { type Enqueued, enqueue } from './write/enqueue.js';
+import { pause, unpause } from './write/pauses.js';
 import { type RetryRequest, retry } from './write/retry.js';
 import { schedule, unschedule } from './write/schedules.js';
 import { closeWriteContext, createWriteContext } from './write/write-context.js';
@@ -41,7 +44,7 @@ export interface WorkQueue<Payloads = AnyPayloads> extends ReadableQueue {
   enqueue(job: NewJob<Payloads>, options?: EnqueueOptions): Promise<Enqueued>;
   /** Adds all of the jobs or none, and gives their results in the same order. */
   enqueueMany(jobs: readonly NewJob<Payloads>[], options?: EnqueueOptions): Promise<Enqueued[]>;
-  /** Enqueues one job now and one per interval. Calling it again with the same key updates the schedule. */
+  /** Enqueues one job now and one per interval, or one at each time that `cron` matches. Calling it again with the same key updates the schedule. */
   schedule(schedule: NewSchedule<Payloads>): Promise<void>;
   /** Ends a schedule. A job that it has enqueued already stays. */
   unschedule(schedule: { workspaceId: string; key: string }): Promise<Changed>;
@@ -53,6 +56,12 @@ export interface WorkQueue<Payloads = AnyPayloads> extends ReadableQueue {
   cancel(selection: JobSelection): Promise<Changed>;
   /** Makes scheduled and backing-off jobs due now and, by id only, queues cancelled ones again. */
   resume(selection: JobSelection): Promise<Changed>;
+  /** Ends running jobs: each one's signal is aborted, and it is cancelled once its handler has settled. */
+  abort(request: { workspaceId: string; jobIds: readonly string[] }): Promise<Changed>;
+  /** Once this resolves, no matching job is claimed. Running jobs finish, and enqueues are accepted. */
+  pause(pause: NewPause<Payloads>): Promise<void>;
+  /** Lifts the pause that was made with this very workspace and type, and no other. */
+  unpause(target: PauseTarget<Payloads>): Promise<Changed>;
   /** The number of queued jobs that match. */
   count(request: { workspaceId: string; filter?: QueuedJobFilter }): Promise<number>;
   /** Makes a new job from a dead one, once `confirm` agrees. Asking again gives the same new job. */
@@ -66,6 +75,7 @@ export interface WorkQueue<Payloads = AnyPayloads> extends ReadableQueue {
 const SCHEMAS = {
   enqueueOptions: v.optional(object({ tx: v.optional(hostTransaction<PostgresTransaction | DrizzleExecutor>()) }), {}),
   unschedule: object({ workspaceId: name, key: name }),
+  abort: object({ workspaceId: name, jobIds }),
   count: object({ workspaceId: name, filter: v.optional(queuedJobFilter, {}) }),
   retry: object({ workspaceId: name, jobId, requestedBy: name, confirm: callback<RetryRequest['confirm']>() }),
   getJob: object({ workspaceId: name, jobId: v.string('must be a string') }),
@@ -117,6 +127,9 @@ export function createWorkQueue<Payloads extends object = AnyPayloads>(
     demote: async (given) => ({ changed: await demote(context, parse('demote', selectionWithPriority, given)) }),
     cancel: async (given) => ({ changed: await cancel(context, parse('cancel', selection, given)) }),
     resume: async (given) => ({ changed: await resume(context, parse('resume', selection, given)) }),
+    abort: async (given) => ({ changed: await abort(context, parse('abort', SCHEMAS.abort, given)) }),
+    pause: async (given) => pause(context, parse('pause', newPause, given)),
+    unpause: async (given) => ({ changed: await unpause(context, parse('unpause', pauseTarget, given)) }),
     async count(given) {
       const { workspaceId, filter } = parse('count', SCHEMAS.count, given);
       return countQueuedJobs(scopeOf(workspaceId), filter);

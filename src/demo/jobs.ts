@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type JobHandler, PermanentError, type WorkerOptions } from '../index.js';
+import { type JobHandler, PermanentError, RetryLater, type WorkerOptions } from '../index.js';
 
 /** What a sample job pretends to do. */
 export interface Task {
@@ -9,10 +9,12 @@ export interface Task {
   fault?: keyof typeof FAULTS;
   /** The chance that an attempt times out. */
   flakiness?: number;
+  /** The chance that the provider answers 429, and the job is postponed. */
+  throttling?: number;
 }
 
 export type Payloads = Record<
-  'investigation' | 'follow-up' | 'runbook' | 'postmortem' | 'classification' | 'connector-poll',
+  'investigation' | 'follow-up' | 'runbook' | 'postmortem' | 'classification' | 'connector-poll' | 'import',
   Task
 >;
 
@@ -38,6 +40,7 @@ const FAULTS = {
 const pretend: JobHandler<Payloads> = async ({ payload }, { signal }) => {
   await sleep(payload.ms, undefined, { signal });
   if (payload.fault) throw FAULTS[payload.fault]();
+  if (Math.random() < (payload.throttling ?? 0)) throw new RetryLater(30_000);
   if (Math.random() < (payload.flakiness ?? 0)) throw FAULTS.slowQuery();
 };
 
@@ -50,8 +53,9 @@ export const WORKERS: WorkerOptions<Payloads>[] = [
       postmortem: pretend,
       classification: pretend,
       'connector-poll': pretend,
+      import: pretend,
     },
-    concurrency: { investigation: 3, 'follow-up': 2, classification: 2 },
+    concurrency: { investigation: 3, 'follow-up': 2, classification: 2, import: 4 },
   },
   { agent: 'datacenter-1', workspaceId: 'storefront', handlers: { runbook: pretend }, concurrency: { runbook: 2 } },
 ];

@@ -21,8 +21,12 @@ export async function startPlatform(databaseUrl: string): Promise<Platform> {
   const db = drizzle(client);
   const queue = createWorkQueue<Payloads>({
     database: client,
-    // Short waits, so that the demo has dead investigations within seconds.
-    types: { investigation: { maxAttempts: 3, backoffMs: () => 100 } },
+    types: {
+      // Short waits, so that the demo has dead investigations within seconds.
+      investigation: { maxAttempts: 3, backoffMs: () => 100 },
+      // However large an import is, it takes two slots at most, and the provider is not asked too often.
+      import: { maxRunningPerWorkspace: 2, rateLimit: { starts: 120, perMs: 60_000 } },
+    },
     onJobDead: async ({ type, workspaceId, incidentId, jobId }) => {
       if (type === 'investigation' && incidentId) await markDegraded(db, { workspaceId, id: incidentId }, jobId);
     },

@@ -68,7 +68,7 @@ function workFor(workspaceId: string, index: number): Job[] {
       type: 'postmortem',
       description: 'Draft the postmortem',
       priority: 'LOW',
-      runAt: minutesAhead(90 + 45 * index),
+      runAt: minutesAhead(45 * index),
       payload: { ms: 20_000 },
     },
   ];
@@ -113,6 +113,17 @@ export function everydayJob(workspaceId: string): Job {
   };
 }
 
+/** Payments brings its whole history. Storefront's few jobs start at once all the same, because workspaces take turns. */
+function importFor(workspaceId: string): Job[] {
+  return times(workspaceId === 'payments' ? 5000 : 12, (page) => ({
+    workspaceId,
+    type: 'import',
+    workflowId: 'history-import',
+    description: `Import past alerts, page ${page + 1}`,
+    payload: { ms: 15_000, throttling: 0.1 },
+  }));
+}
+
 export async function addSampleData(db: Db, queue: WorkQueue<Payloads>): Promise<void> {
   for (const workspaceId of WORKSPACES) {
     const titles = workspaceId === 'storefront' ? TITLES : ['Card payments time out', 'Refunds are queued twice'];
@@ -126,12 +137,13 @@ export async function addSampleData(db: Db, queue: WorkQueue<Payloads>): Promise
         {
           workspaceId,
           type: 'connector-poll',
-          description: 'Resync every connector',
+          description: 'Check the credentials of every connector',
           runAt: minutesAhead(600),
           payload: { ms: 9000 },
         },
         { tx },
       );
+      await queue.enqueueMany(importFor(workspaceId), { tx });
       await deleteIncident(tx, { workspaceId, id: incidentIdOf(DELETED) });
     });
     for (const key of ['alerts', 'deploys']) {
@@ -144,5 +156,20 @@ export async function addSampleData(db: Db, queue: WorkQueue<Payloads>): Promise
         payload: { ms: 1200 },
       });
     }
+    await queue.schedule({
+      workspaceId,
+      key: 'nightly-resync',
+      type: 'connector-poll',
+      description: 'Resync every connector',
+      cron: '0 2 * * *',
+      timeZone: 'Europe/Berlin',
+      payload: { ms: 9000 },
+    });
   }
+  await queue.pause({
+    workspaceId: 'storefront',
+    type: 'postmortem',
+    until: minutesAhead(180),
+    reason: 'The template is being revised',
+  });
 }

@@ -36,13 +36,13 @@ function isEmpty(value: unknown): boolean {
 }
 
 /** The thrown value and its causes, outermost first. */
-function chainOf(thrown: unknown): unknown[] {
+export function chainOf(thrown: unknown, { withAggregated }: { withAggregated: boolean }): unknown[] {
   const chain = new Set([thrown]);
   for (const link of chain) {
     if (!isObject(link)) continue;
     const wrapped = [link.error, link.err, link.original, link.originalError].filter(isError);
-    const causes = [link.cause, ...wrapped, ...(Array.isArray(link.errors) ? link.errors.slice(0, MAX_LINKS) : [])];
-    for (const cause of causes) {
+    const aggregated = withAggregated && Array.isArray(link.errors) ? link.errors.slice(0, MAX_LINKS) : [];
+    for (const cause of [link.cause, ...wrapped, ...aggregated]) {
       if (!isEmpty(cause) && chain.size < MAX_LINKS) chain.add(cause);
     }
   }
@@ -105,7 +105,7 @@ function safeText(text: string, boundValues: string[], redact?: (text: string) =
 /** Turns anything that was thrown into text that is safe to store, log and show. It never throws. */
 export function errorText(thrown: unknown, redact?: (text: string) => string): string {
   try {
-    const chain = chainOf(thrown);
+    const chain = chainOf(thrown, { withAggregated: true });
     const boundValues = chain.flatMap(boundValuesOf);
     const makeSafe = (text: string): string => safeText(text, boundValues, redact);
     const links = [...new Set(chain.map((link) => describe(link, makeSafe)))];

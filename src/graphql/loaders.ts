@@ -1,6 +1,8 @@
 import DataLoader from 'dataloader';
 import type { Health } from '../model/health.js';
+import type { Holds, Pause } from '../model/holds.js';
 import type { Latency } from '../model/latency.js';
+import { LIMITS } from '../model/limits.js';
 import type { LiveWorker, Workload } from '../model/workers.js';
 import { type ActivityPoint, activity, type ByType, latency } from '../read/activity.js';
 import { countDeadJobsOfIncidents, deadJobsOfIncidents } from '../read/dead-jobs.js';
@@ -12,8 +14,10 @@ import {
   type IncidentsWanted,
 } from '../read/failure-groups.js';
 import { health } from '../read/health.js';
+import { holdsOn, pausesOf } from '../read/holds.js';
 import { jobsByIds } from '../read/jobs.js';
 import type { DeadJob, ListedJob } from '../read/listed-job.js';
+import { type Schedule, schedulesOf } from '../read/schedules.js';
 import type { Scope } from '../read/scope.js';
 import { type Overview, overview } from '../read/summaries.js';
 import type { Window } from '../read/window.js';
@@ -44,12 +48,17 @@ export class WorkspaceLoaders {
   readonly scope: Scope;
   readonly incidents: Loader<string, object | null>;
   readonly overview: () => Promise<Overview> = lazy(() => overview(this.scope));
-  readonly health: () => Promise<(type: string) => Health> = lazy(() => health(this.scope));
+  readonly health: () => Promise<(type: string, holds: Holds) => Health> = lazy(() => health(this.scope));
   readonly latency: () => Promise<ByType<Latency | null>> = lazy(() => latency(this.scope));
   readonly activity: () => Promise<ByType<ActivityPoint[]>> = lazy(() => activity(this.scope));
   readonly workers: () => Promise<LiveWorker[]> = lazy(() => liveWorkers(this.scope));
   readonly workload: () => Promise<Workload> = lazy(() => workload(this.scope));
   readonly agents: () => Promise<string[]> = lazy(() => agents(this.scope));
+  readonly pauses: () => Promise<Pause[]> = lazy(() => pausesOf(this.scope));
+  /** By job type. */
+  readonly holds: Loader<string, Holds> = lazy(() => new DataLoader((types) => holdsOn(this.scope, types)));
+  /** One more than a request may have, so that a longer list is refused and not cut short. */
+  readonly schedules: () => Promise<Schedule[]> = lazy(() => schedulesOf(this.scope, LIMITS.rowsPerRequest + 1));
   readonly jobs: Loader<string, ListedJob | null> = byKey(
     (ids) => jobsByIds(this.scope, ids),
     (job) => job.jobId,

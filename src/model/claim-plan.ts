@@ -1,7 +1,7 @@
 import { groupBy } from './group-by.js';
 import { RANKS } from './priority.js';
 
-// The one place that decides who gets a worker's free slots: priority first, then fairness among workspaces.
+// Decides who gets a worker's free slots: priority first, then fairness among workspaces, within the room that limits leave.
 
 /** The ready jobs of one type, agent, priority and workspace, in the order in which they fell due. */
 export interface Lane {
@@ -13,6 +13,8 @@ export interface Lane {
   /** The key of its first job, as last seen: its `runAt` in seconds since 1970, and its id. */
   runAt: number;
   jobId: string;
+  /** How many more jobs of this type its workspace may start. Null for any number. */
+  room: number | null;
 }
 
 export interface FreeSlots {
@@ -30,12 +32,29 @@ export interface Share {
   /** Its unassigned jobs, those of the worker's own agent, or both. The longest due go first. */
   lanes: Lane[];
   jobs: number;
+  /** Whether other workspaces want these slots too. */
+  isContested: boolean;
   /** Set when the worker's capacity is short: how many jobs the workspace gets at this priority over all its shares. */
   quota?: number;
 }
 
+/** Running jobs are counted by type and workspace. */
+export function runningKey({ type, workspaceId }: { type: string; workspaceId: string }): string {
+  return `${type}\0${workspaceId}`;
+}
+
 /** Stands for all types together, whose workspaces take turns too when the types share a capacity. */
 const ALL_TYPES = '';
+
+/** A type at one priority. */
+export interface Level {
+  type: string;
+  rank: number;
+}
+
+interface Turn extends Level {
+  workspaceId: string;
+}
 
 /** Whose turn it is: the workspace that was served last, for each type and priority. */
 export class Turns {
@@ -45,7 +64,7 @@ export class Turns {
     return this.#lastServed.get(`${rank}:${type}`) ?? '';
   }
 
-  serve(type: string, rank: number, workspaceId: string): void {
+  serve({ type, rank, workspaceId }: Turn): void {
     this.#lastServed.set(`${rank}:${type}`, workspaceId);
   }
 }
@@ -55,8 +74,18 @@ export interface PlanInput {
   free: FreeSlots;
   /** How many jobs of a type a workspace has running, over all workers. */
   running: (type: string, workspaceId: string) => number;
-  /** The plan moves these on. */
+  /** How many more jobs may start, over all workspaces, of each type that has such a limit. */
+  roomByType: Map<string, number>;
   turns: Turns;
+}
+
+export interface Plan {
+  /** Highest priority first. */
+  shares: Share[];
+  /** The levels that it takes to have no job that may start. Such a job would have had a slot before one in the plan. */
+  emptyLevels: Level[];
+  /** The turns that it uses up, in order. */
+  turns: Turn[];
 }
 
 interface Contender {
@@ -102,36 +131,59 @@ function shareOut(slots: number, contenders: Contender[], lastServed: string): M
   return given;
 }
 
-function sharesOfType(
-  type: string,
-  rank: number,
+function jobsIn(shares: readonly Share[]): number {
+  return sum(shares.map(({ jobs }) => jobs));
+}
+
+/** Shares out a type's slots at one level. `earlier` is what the type has been given at higher ones. */
+function sharesOfLevel(
+  { type, rank }: Level,
   lanes: Lane[],
   slots: number,
-  { running, turns }: PlanInput,
+  earlier: Share[],
+  input: PlanInput,
 ): Share[] {
+  const slotsOfType =
+    Math.min(input.free.byType.get(type) ?? 0, input.roomByType.get(type) ?? Infinity) - jobsIn(earlier);
+  const slotsOfLevel = Math.min(slots, slotsOfType);
+  if (slotsOfLevel <= 0) return [];
+
   const lanesByWorkspace = groupBy(lanes, (lane) => lane.workspaceId);
-  const contenders = Array.from(lanesByWorkspace.keys(), (workspaceId) => ({
-    workspaceId,
-    running: running(type, workspaceId),
-    most: slots,
-  }));
-  return Array.from(shareOut(slots, contenders, turns.lastServed(type, rank)), ([workspaceId, jobs]) => {
-    return { type, rank, workspaceId, lanes: lanesByWorkspace.get(workspaceId) ?? [], jobs };
+  const earlierByWorkspace = groupBy(earlier, (share) => share.workspaceId);
+  const contenders = Array.from(lanesByWorkspace, ([workspaceId, [lane]]): Contender => {
+    const planned = jobsIn(earlierByWorkspace.get(workspaceId) ?? []);
+    return {
+      workspaceId,
+      running: input.running(type, workspaceId) + planned,
+      most: (lane?.room ?? Infinity) - planned,
+    };
+  }).filter(({ most }) => most > 0);
+  return Array.from(shareOut(slotsOfLevel, contenders, input.turns.lastServed(type, rank)), ([workspaceId, jobs]) => {
+    return {
+      type,
+      rank,
+      workspaceId,
+      lanes: lanesByWorkspace.get(workspaceId) ?? [],
+      jobs,
+      isContested: contenders.length > 1,
+    };
   });
 }
 
 /** Where the types' shares add up to more than the worker has free, the workspaces share that by the same rule. */
-function withinTotal(shares: Share[], rank: number, slots: number, { running, turns }: PlanInput): Share[] {
+function quotasOf(shares: Share[], rank: number, slots: number, { running, turns }: PlanInput): Map<string, number> {
   const contenders = Array.from(
     groupBy(shares, (share) => share.workspaceId),
     ([workspaceId, own]) => ({
       workspaceId,
       running: sum(own.map(({ type }) => running(type, workspaceId))),
-      most: sum(own.map(({ jobs }) => jobs)),
+      most: jobsIn(own),
     }),
   );
-  const quotas = shareOut(slots, contenders, turns.lastServed(ALL_TYPES, rank));
-  for (const workspaceId of quotas.keys()) turns.serve(ALL_TYPES, rank, workspaceId);
+  return shareOut(slots, contenders, turns.lastServed(ALL_TYPES, rank));
+}
+
+function withinQuotas(shares: Share[], quotas: Map<string, number>): Share[] {
   return shares.flatMap((share) => {
     const quota = quotas.get(share.workspaceId);
     return quota ? { ...share, jobs: Math.min(share.jobs, quota), quota } : [];
@@ -139,45 +191,36 @@ function withinTotal(shares: Share[], rank: number, slots: number, { running, tu
 }
 
 /**
- * Shares out the free slots. How many jobs a lane holds is not known, so a type's slots all go to its highest
- * priority. If that has too few, the next plan gives the rest to the one below.
+ * Shares out the free slots. How many jobs a lane holds is not known, so a priority gets all of a type's slots that
+ * its workspaces have room for. If it has too few jobs, the next plan gives the rest to the one below.
  */
-export function planClaim(input: PlanInput): Share[] {
+export function planClaim(input: PlanInput): Plan {
+  const plan: Plan = { shares: [], emptyLevels: [], turns: [] };
   const lanesByRank = groupBy(input.lanes, (lane) => lane.rank);
-  const slotsByType = new Map(input.free.byType);
-  const plan: Share[] = [];
+  const emptySoFar: Level[] = [];
   let slots = input.free.total;
 
   for (const rank of RANKS) {
-    const shares: Share[] = [];
-    for (const [type, lanes] of groupBy(lanesByRank.get(rank) ?? [], (lane) => lane.type)) {
-      const slotsOfType = Math.min(slotsByType.get(type) ?? 0, slots);
-      if (slotsOfType > 0) shares.push(...sharesOfType(type, rank, lanes, slotsOfType, input));
-      slotsByType.delete(type);
+    const lanesByType = groupBy(lanesByRank.get(rank) ?? [], (lane) => lane.type);
+    const earlierByType = groupBy(plan.shares, (share) => share.type);
+    let shares = [...lanesByType].flatMap(([type, lanes]) =>
+      sharesOfLevel({ type, rank }, lanes, slots, earlierByType.get(type) ?? [], input),
+    );
+    if (jobsIn(shares) > slots) {
+      const quotas = quotasOf(shares, rank, slots, input);
+      plan.turns.push(...Array.from(quotas.keys(), (workspaceId) => ({ type: ALL_TYPES, rank, workspaceId })));
+      shares = withinQuotas(shares, quotas);
     }
-    const wanted = sum(shares.map(({ jobs }) => jobs));
-    for (const share of wanted > slots ? withinTotal(shares, rank, slots, input) : shares) {
-      input.turns.serve(share.type, rank, share.workspaceId);
-      plan.push(share);
+    plan.shares.push(...shares);
+    plan.turns.push(...shares);
+    if (shares.length > 0) plan.emptyLevels = [...emptySoFar];
+    slots -= jobsIn(shares);
+    if (slots <= 0) break;
+
+    for (const [type, slotsOfType] of input.free.byType) {
+      const hasSlotsLeft = slotsOfType > jobsIn(earlierByType.get(type) ?? []);
+      if (hasSlotsLeft && !lanesByType.has(type)) emptySoFar.push({ type, rank });
     }
-    slots -= Math.min(wanted, slots);
   }
   return plan;
-}
-
-/** A type at one priority. */
-export interface Level {
-  type: string;
-  rank: number;
-}
-
-/** The levels that the plan takes to be empty. A job in any of them would have had a slot before some job in the plan. */
-export function levelsAbove(plan: readonly Share[], { lanes, free }: Pick<PlanInput, 'lanes' | 'free'>): Level[] {
-  const lowestPlanned = plan.at(-1)?.rank ?? Infinity;
-  const highestFound = new Map<string, number>();
-  for (const { type, rank } of lanes) highestFound.set(type, Math.max(rank, highestFound.get(type) ?? 0));
-  return [...free.byType.keys()].flatMap((type) => {
-    const floor = Math.max(lowestPlanned, highestFound.get(type) ?? 0);
-    return RANKS.filter((rank) => rank > floor).map((rank) => ({ type, rank }));
-  });
 }

@@ -1,6 +1,7 @@
+import type { FullLimit, Holds, Pause } from './holds.js';
 import { TREND_SECONDS } from './time-windows.js';
 
-export type HealthStatus = 'NO_WORKERS' | 'FALLING_BEHIND' | 'NEEDS_ATTENTION' | 'CATCHING_UP' | 'HEALTHY';
+export type HealthStatus = 'PAUSED' | 'NO_WORKERS' | 'FALLING_BEHIND' | 'NEEDS_ATTENTION' | 'CATCHING_UP' | 'HEALTHY';
 
 export interface Health {
   status: HealthStatus;
@@ -9,7 +10,7 @@ export interface Health {
 }
 
 /** What is known about one type in one workspace. */
-export interface HealthEvidence {
+export interface HealthEvidence extends Holds {
   queued: number;
   due: number;
   processing: number;
@@ -42,12 +43,27 @@ function trend(growth: number): string {
   return `the queue ${growth > 0 ? 'grew' : 'shrank'} by ${count(Math.abs(growth), 'job')} in ${span(TREND_SECONDS)}`;
 }
 
+function paused({ type, allWorkspaces, reason, until }: Pause): string {
+  const what = `${type === null ? 'All work' : 'This type'} is paused${allWorkspaces ? ' in every workspace' : ''}`;
+  const end = until === null ? 'until it is unpaused' : `until ${until.slice(0, 10)} ${until.slice(11, 19)} UTC`;
+  return `${what} ${end}${reason === null ? '' : ` ("${reason}")`}`;
+}
+
+function limited(limit: FullLimit): string {
+  if (limit.name === 'rateLimit') return `${count(limit.jobs, 'start')} in ${span(limit.perMs / 1000)}`;
+  return `${count(limit.jobs, 'running job')} ${limit.name === 'maxRunning' ? 'over all workspaces' : 'in a workspace'}`;
+}
+
 function verdictOf(evidence: HealthEvidence): [HealthStatus, string] {
   const { queued, due, processing, unretriedDead, oldestWaitingSeconds: waited, strandedAgent, growth } = evidence;
-  const waiting = `${count(due, 'job')} ${due === 1 ? 'is' : 'are'} due, the oldest for ${span(waited ?? 0)}`;
+  const { pause, fullLimit } = evidence;
+  const held = fullLimit ? ` and held by the limit of ${limited(fullLimit)}` : '';
+  const waiting = `${count(due, 'job')} ${due === 1 ? 'is' : 'are'} due${held}, the oldest for ${span(waited ?? 0)}`;
   const isLate = waited !== null && waited > evidence.slowAfterSeconds;
   const late = `${waiting}, past the threshold of ${span(evidence.slowAfterSeconds)}`;
 
+  if (pause)
+    return ['PAUSED', `${paused(pause)}, with ${count(due, 'job')} due and ${count(processing, 'job')} running.`];
   if (waited !== null && !evidence.hasWorker) return ['NO_WORKERS', `${waiting}, and no worker is taking this type.`];
   if (waited !== null && strandedAgent !== null) {
     return ['NO_WORKERS', `${waiting}, and no worker is taking those assigned to agent "${strandedAgent}".`];
@@ -69,7 +85,7 @@ function verdictOf(evidence: HealthEvidence): [HealthStatus, string] {
 
 export function healthOf(evidence: HealthEvidence): Health {
   const [status, reason] = verdictOf(evidence);
-  const { due, growth, movingSeconds } = evidence;
+  const { due, growth, movingSeconds, pause } = evidence;
   // The rate counts from the first movement, so workers that came back a minute ago are not judged on three.
-  return { status, reason, drainSeconds: growth < 0 ? (due * movingSeconds) / -growth : null };
+  return { status, reason, drainSeconds: growth < 0 && !pause ? (due * movingSeconds) / -growth : null };
 }

@@ -39,8 +39,3 @@ export interface Claim {
   jobId: string;
   token: string;
 }
-
-/** Throw this from a handler to give up on the job at once, whatever attempts remain. */
-export class PermanentError extends Error {
-  override readonly name: string = 'PermanentError';
-}

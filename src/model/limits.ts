@@ -5,12 +5,15 @@ export const LIMITS = {
   descriptionLength: 4_000,
   errorLength: 4_000,
   searchLength: 500,
+  reasonLength: 1_000,
+  cronLength: 1_000,
   payloadBytes: 1_500_000,
   payloadDepth: 200,
   batchJobs: 1_000_000,
   batchLength: 200_000_000,
   attempts: 1_000_000,
   concurrency: 100_000,
+  typeLimit: 1_000_000_000,
   filterValues: 500,
   pageSize: 500,
   idsPerLookup: 500,
@@ -32,7 +35,7 @@ export const LIMITS = {
   queryFields: 2_000,
   queryAliases: 200,
   queryRepetition: 10_000,
-  queryCost: 50_000,
+  queryCost: 100_000,
 } as const;
 
 /** What a read counts for against `rowsPerRequest`, where that is not simply its rows. */

@@ -1,7 +1,11 @@
+import type { Holds } from './holds.js';
+
 /** A worker that is answering. */
 export interface LiveWorker {
   workerId: string;
   agent: string;
+  /** The agents whose jobs it takes. The empty name stands for unassigned jobs. */
+  agentsServed: string[];
   types: string[];
   /** How many jobs of each of `types` it runs at once. */
   concurrency: number[];
@@ -14,7 +18,8 @@ export interface LiveWorker {
 /** How many jobs are running, for any workspace, by worker id and then by type. */
 export type Workload = Map<string, Map<string, number>>;
 
-export type WaitReason = 'BACKING_OFF' | 'SCHEDULED' | 'NO_WORKER' | 'DRAINING' | 'AT_CAPACITY' | 'READY';
+export type WaitReason =
+  'BACKING_OFF' | 'SCHEDULED' | 'PAUSED' | 'NO_WORKER' | 'DRAINING' | 'LIMITED' | 'AT_CAPACITY' | 'READY';
 
 interface WaitingJob {
   type: string;
@@ -41,11 +46,20 @@ export function availableSlotsOf(workers: readonly LiveWorker[], workload: Workl
   return workers.reduce((sum, worker) => sum + (worker.draining ? 0 : freeSlots(worker, workload)), 0);
 }
 
-export function waitReasonOf(job: WaitingJob, workers: readonly LiveWorker[], workload: Workload): WaitReason {
+export function waitReasonOf(
+  job: WaitingJob,
+  holds: Holds,
+  workers: readonly LiveWorker[],
+  workload: Workload,
+): WaitReason {
   if (!job.isDue) return job.lastError === null ? 'SCHEDULED' : 'BACKING_OFF';
-  const able = workers.filter(({ types, agent }) => (job.agent ?? agent) === agent && types.includes(job.type));
+  if (holds.pause) return 'PAUSED';
+  const able = workers.filter(
+    ({ types, agentsServed }) => agentsServed.includes(job.agent ?? '') && types.includes(job.type),
+  );
   if (able.length === 0) return 'NO_WORKER';
   const willing = able.filter(({ draining }) => !draining);
   if (willing.length === 0) return 'DRAINING';
+  if (holds.fullLimit) return 'LIMITED';
   return willing.some((worker) => hasRoom(worker, job.type, workload)) ? 'READY' : 'AT_CAPACITY';
 }

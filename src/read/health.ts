@@ -1,16 +1,18 @@
 import { type SQL, sql } from 'drizzle-orm';
 import { inBacklogLane } from '../db/backlog.js';
+import { agentsServedBy, liveWorkersOf } from '../db/eligibility.js';
 import { type RowOf, selectList } from '../db/rows.js';
 import { dueCountChanges, dueCounts, jobCountChanges, trendCounts } from '../db/schema/counts.js';
 import { QUEUED_INDEX, queuedJobs } from '../db/schema/queued-jobs.js';
 import { statement } from '../db/statement.js';
 import { NOW, seconds, secondsSince, sliceOf, THIS_MINUTE } from '../db/time.js';
 import { type Health, healthOf } from '../model/health.js';
+import type { Holds } from '../model/holds.js';
 import { settingsOf } from '../model/settings.js';
 import { TREND_SECONDS } from '../model/time-windows.js';
 import { IN_WORKSPACE, type Scope } from './scope.js';
 import { lanesWithWaits } from './summaries.js';
-import { assignedAgentsOf, liveWorkersOf } from './workers.js';
+import { assignedAgentsOf } from './workers.js';
 
 const EVIDENCE = {
   type: sql<string>`types.type`,
@@ -19,7 +21,7 @@ const EVIDENCE = {
   unretriedDead: sql<number>`types.unretried::int`,
   oldestWaitingSeconds: sql<number | null>`types.waited`,
   due: sql<number>`CASE WHEN types.waited IS NULL THEN 0 ELSE types.ready + due.by_end_of_minute - due.later_this_minute END::int`,
-  hasWorker: sql<boolean>`types.type IN (SELECT type FROM staffed)`,
+  hasWorker: sql<boolean>`(types.type, '') IN (TABLE staffed)`,
   strandedAgent: sql<string | null>`stranded.name`,
 };
 
@@ -45,7 +47,10 @@ const READ_EVIDENCE = statement<RowOf<typeof EVIDENCE>>()(IN_WORKSPACE, ({ works
       FROM lanes GROUP BY type
     ),
     -- The types and agents that some worker is taking jobs for
-    staffed AS MATERIALIZED (SELECT unnest(types) COLLATE "C" AS type, agent FROM ${liveWorkersOf(workspaceId)} AND NOT draining),
+    staffed AS MATERIALIZED (
+      SELECT type COLLATE "C", served COLLATE "C" FROM (SELECT * FROM ${liveWorkersOf(workspaceId)} AND NOT draining) worker,
+      unnest(worker.types) type, unnest(${agentsServedBy(sql`worker.agent`)}) served
+    ),
     agents AS MATERIALIZED ${assignedAgentsOf(workspaceId)}
 
     SELECT ${selectList(EVIDENCE)}
@@ -103,15 +108,16 @@ const NO_WORK = {
 const NO_TREND = { growth: 0, movingSeconds: 0 };
 
 /** Reads the evidence for every type at once. */
-export async function health({ read, settings, workspaceId }: Scope): Promise<(type: string) => Health> {
+export async function health({ read, settings, workspaceId }: Scope): Promise<(type: string, holds: Holds) => Health> {
   const byType = <Row extends { type: string }>(rows: Row[]): Map<string, Row> =>
     new Map(rows.map((row) => [row.type, row]));
   const [evidence, trends] = await Promise.all([
     read(READ_EVIDENCE({ workspaceId })).then(byType),
     read(READ_TRENDS({ workspaceId })).then(byType),
   ]);
-  return (type) =>
+  return (type, holds) =>
     healthOf({
+      ...holds,
       ...(evidence.get(type) ?? NO_WORK),
       ...(trends.get(type) ?? NO_TREND),
       slowAfterSeconds: settingsOf(settings, type).slowAfterMs / 1000,

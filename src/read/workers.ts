@@ -1,17 +1,12 @@
 import { type SQL, sql } from 'drizzle-orm';
+import { agentsServedBy, liveWorkersOf } from '../db/eligibility.js';
 import { type RowOf, selectList } from '../db/rows.js';
 import { PROCESSING_INDEX, processingJobs } from '../db/schema/processing-jobs.js';
 import { QUEUED_INDEX, queuedJobs } from '../db/schema/queued-jobs.js';
 import { workers } from '../db/schema/workers.js';
 import { statement } from '../db/statement.js';
-import { NOW } from '../db/time.js';
 import type { LiveWorker, Workload } from '../model/workers.js';
 import { IN_WORKSPACE, type Scope } from './scope.js';
-
-/** What follows `FROM` for the workers that are answering and may take this workspace's jobs. Conditions may be added. */
-export function liveWorkersOf(workspaceId: SQL): SQL {
-  return sql`${workers} WHERE ${workers.leaseEndsAt} >= ${NOW} AND (${workers.workspaceId} IS NULL OR ${workers.workspaceId} = ${workspaceId})`;
-}
 
 /** The `name` of each agent that queued jobs are assigned to, by hopping through the index from one to the next. */
 export function assignedAgentsOf(workspaceId: SQL): SQL {
@@ -29,6 +24,7 @@ export function assignedAgentsOf(workspaceId: SQL): SQL {
 const WORKER = {
   workerId: workers.id,
   agent: workers.agent,
+  agentsServed: sql<string[]>`to_json(${agentsServedBy(workers.agent)})`,
   types: sql<string[]>`to_json(${workers.types})`,
   concurrency: sql<number[]>`to_json(${workers.concurrency})`,
   capacity: workers.capacity,

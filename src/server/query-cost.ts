@@ -58,6 +58,8 @@ const FIELDS = new Map<string, FieldCost>(
     allJobIds: { isOncePerPage: true, rows: ROW_WEIGHTS.allJobIds },
     summaries: { size: USUAL_LENGTH },
     workers: { size: USUAL_LENGTH },
+    pauses: { size: USUAL_LENGTH },
+    schedules: { size: USUAL_LENGTH, rows: 1 },
     // The lists of introspection
     types: { size: 60 },
     fields: { size: 10 },

@@ -83,3 +83,8 @@ export function byType<Value>(value: Schema<Value>): Schema<Map<string, Value>> 
 }
 
 export const boolean: Schema<boolean> = v.boolean('must be true or false');
+
+export const date: Schema<Date> = v.pipe(
+  v.date('must be a valid Date'),
+  v.check((value) => value.getUTCFullYear() <= 9999, 'must be before the year 10000'),
+);

@@ -2,7 +2,8 @@ import * as v from 'valibot';
 import type { AnyPayloads, JobType } from '../model/job.js';
 import { LIMITS } from '../model/limits.js';
 import type { JobPriority } from '../model/priority.js';
-import { duration, integer, list, name, object, type Schema, text } from './input.js';
+import { cronExpression, timeZone } from './cron.js';
+import { date, duration, integer, list, name, object, type Schema, text } from './input.js';
 import { priority } from './job-values.js';
 import { payloadJson } from './payload.js';
 
@@ -37,16 +38,20 @@ interface JobSettings extends WorkSettings {
 interface ScheduleSettings extends WorkSettings {
   /** Names the schedule within its workspace. */
   key: string;
-  everyMs: number;
 }
 
+/** Either an interval, or a cron expression with its time zone, which is UTC unless set. */
+type Timing =
+  | { everyMs: number; cron?: undefined; timeZone?: undefined }
+  | { cron: string; timeZone?: string | undefined; everyMs?: undefined };
+
 export type NewJob<Payloads = AnyPayloads> = JobSettings & WithPayload<Payloads>;
-export type NewSchedule<Payloads = AnyPayloads> = ScheduleSettings & WithPayload<Payloads>;
+export type NewSchedule<Payloads = AnyPayloads> = ScheduleSettings & Timing & WithPayload<Payloads>;
 
 /** Checked work, with its payload as JSON text. */
 type CheckedWork = WorkSettings & { type: string; payload: string };
 export type CheckedJob = CheckedWork & JobSettings;
-export type CheckedSchedule = CheckedWork & ScheduleSettings;
+export type CheckedSchedule = CheckedWork & ScheduleSettings & { [Key in keyof Timing]?: Timing[Key] };
 
 const work = {
   workspaceId: name,
@@ -60,14 +65,25 @@ const work = {
   maxAttempts: v.optional(integer(1, LIMITS.attempts)),
 };
 
-const runAt: Schema<Date> = v.pipe(
-  v.date('must be a valid Date'),
-  v.check((date) => date.getUTCFullYear() <= 9999, 'must be before the year 10000'),
+export const newJob: Schema<CheckedJob> = object({ ...work, runAt: v.optional(date), uniqueKey: v.nullish(name) });
+
+export const newSchedule: Schema<CheckedSchedule> = v.pipe(
+  object({
+    ...work,
+    key: name,
+    everyMs: v.optional(duration(1)),
+    cron: v.optional(cronExpression),
+    timeZone: v.optional(timeZone),
+  }),
+  v.check(
+    ({ everyMs, cron }) => (everyMs === undefined) !== (cron === undefined),
+    'must have exactly one of "everyMs" and "cron"',
+  ),
+  v.check(
+    (given) => given.timeZone === undefined || given.cron !== undefined,
+    'has a "timeZone", which only goes with "cron"',
+  ),
 );
-
-export const newJob: Schema<CheckedJob> = object({ ...work, runAt: v.optional(runAt), uniqueKey: v.nullish(name) });
-
-export const newSchedule: Schema<CheckedSchedule> = object({ ...work, key: name, everyMs: duration(1) });
 
 /** Adds up the text as each job is checked, so that an oversized batch is refused before all of it is serialized. */
 export function newJobs(): Schema<CheckedJob[]> {

@@ -45,11 +45,16 @@ function isLogger(logger: unknown): boolean {
   return typeof warn === 'function' && typeof error === 'function';
 }
 
+const jobLimit = integer(1, LIMITS.typeLimit);
+
 const typeOptions: Schema<TypeSettings> = object({
   maxAttempts: v.optional(integer(1, LIMITS.attempts), TYPE_DEFAULTS.maxAttempts),
   backoffMs: v.optional(callback<TypeSettings['backoffMs']>(), () => TYPE_DEFAULTS.backoffMs),
   timeoutMs: v.optional(duration(1), TYPE_DEFAULTS.timeoutMs),
   slowAfterMs: v.optional(duration(1), TYPE_DEFAULTS.slowAfterMs),
+  maxRunning: v.optional(jobLimit),
+  maxRunningPerWorkspace: v.optional(jobLimit),
+  rateLimit: v.optional(object({ starts: jobLimit, perMs: duration(1) })),
 });
 
 export const workQueueOptions: Schema<CheckedOptions> = object({

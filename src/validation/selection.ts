@@ -23,9 +23,11 @@ export interface SelectionWithPriority extends Selection {
   to?: JobPriority | undefined;
 }
 
+export const jobIds: Schema<string[]> = list(jobId, LIMITS.selectedIds);
+
 const entries = {
   workspaceId: name,
-  jobIds: v.exactOptional(list(jobId, LIMITS.selectedIds)),
+  jobIds: v.exactOptional(jobIds),
   filter: v.exactOptional(
     v.pipe(
       queuedJobFilter,

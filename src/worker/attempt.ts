@@ -1,7 +1,9 @@
 import { errorText } from '../errors/error-text.js';
-import { type Claim, type Job, PermanentError } from '../model/job.js';
+import { requestIn } from '../errors/handler-errors.js';
+import type { Claim, Job } from '../model/job.js';
 import { type Settings, settingsOf } from '../model/settings.js';
 import { LONGEST_TIMER_MS } from '../model/waiting.js';
+import type { ClaimedJob } from '../write/claim-statement.js';
 import type { Outcome } from '../write/outcomes.js';
 import type { JobHandler } from './options.js';
 
@@ -10,25 +12,17 @@ const SETTLE_MS = 30_000;
 /** Shorter at a stop: 25 seconds of grace and this fit in the 30 that most platforms allow. */
 const SETTLE_AT_STOP_MS = 2_000;
 
-function isPermanent(thrown: unknown): boolean {
-  try {
-    return thrown instanceof PermanentError;
-  } catch {
-    return false;
-  }
-}
-
 /** One run of a handler. Once its signal is aborted, what the handler returns or throws no longer counts. */
 export class Attempt implements Claim {
   readonly jobId: string;
   readonly token: string;
-  readonly attempts: number;
   readonly type: string;
   readonly workspaceId: string;
   /** When, on this process's monotonic clock, the claim lapses unless renewed. */
   lapsesAt: number;
   /** Undefined while undecided. Null when there is nothing to record, because the claim was lost. */
   outcome: Outcome | null | undefined;
+  readonly #earlierFailures: number;
   readonly #isLast: boolean;
   readonly #onEnd: (attempt: Attempt) => void;
   // Made on first use: most handlers never ask, and it costs more than the rest of an attempt.
@@ -36,9 +30,9 @@ export class Attempt implements Claim {
   #timer: NodeJS.Timeout | undefined;
   #hasEnded = false;
 
-  constructor(job: Job, token: string, lapsesAt: number, onEnd: (attempt: Attempt) => void) {
+  constructor(job: ClaimedJob, token: string, lapsesAt: number, onEnd: (attempt: Attempt) => void) {
     this.jobId = job.jobId;
-    this.attempts = job.attempts;
+    this.#earlierFailures = job.failures;
     this.token = token;
     this.type = job.type;
     this.workspaceId = job.workspaceId;
@@ -64,8 +58,7 @@ export class Attempt implements Claim {
       });
       if (this.outcome === undefined) this.outcome = { kind: 'completed', jobId: this.jobId, token: this.token };
     } catch (thrown) {
-      if (this.outcome === undefined)
-        this.outcome = this.#failure(errorText(thrown, settings.redact), isPermanent(thrown));
+      if (this.outcome === undefined) this.outcome = this.#outcomeOf(thrown, settings);
     }
     // A process that was paused learns here first that another may have the job. Its outcome counts only if none has.
     if (performance.now() > this.lapsesAt)
@@ -73,9 +66,17 @@ export class Attempt implements Claim {
     this.#end();
   }
 
+  #outcomeOf(thrown: unknown, { redact }: Settings): Outcome {
+    const request = requestIn(thrown);
+    if (request?.kind === 'postpone')
+      return { kind: 'postponed', jobId: this.jobId, token: this.token, delayMs: request.delayMs };
+    return this.#failure(errorText(thrown, redact), request?.kind === 'giveUp');
+  }
+
   #failure(error: string, isPermanent: boolean): Outcome {
-    const { jobId, token, attempts, type } = this;
-    return { kind: 'failed', jobId, token, attempts, type, error, isFinal: isPermanent || this.#isLast };
+    const { jobId, token, type } = this;
+    const failures = this.#earlierFailures + 1;
+    return { kind: 'failed', jobId, token, failures, type, error, isFinal: isPermanent || this.#isLast };
   }
 
   #timeOut(timeoutMs: number): void {
@@ -87,6 +88,15 @@ export class Attempt implements Claim {
     const interrupted: Outcome = { kind: 'interrupted', jobId: this.jobId, token: this.token };
     const outcome = this.outcome === undefined ? interrupted : this.outcome;
     this.#cutShort(outcome, new DOMException('The worker is stopping.', 'AbortError'), SETTLE_AT_STOP_MS);
+  }
+
+  /** For when the host has aborted the job. It may be told of that many times. */
+  abort(): void {
+    if (this.outcome === null) return;
+    const aborted: Outcome = { kind: 'aborted', jobId: this.jobId, token: this.token };
+    if (this.outcome === undefined)
+      this.#cutShort(aborted, new DOMException('The job was aborted.', 'AbortError'), SETTLE_MS);
+    else this.outcome = aborted;
   }
 
   loseClaim(): void {

@@ -1,6 +1,8 @@
 import type { FreeSlots } from '../model/claim-plan.js';
-import type { Job } from '../model/job.js';
-import type { Claimant, ClaimResult } from '../write/claim.js';
+import type { Claim } from '../model/job.js';
+import { type Claimant, jobOf } from '../write/claim.js';
+import type { ClaimedJob } from '../write/claim-statement.js';
+import type { Skipped } from '../write/held-jobs.js';
 import { ANY_TYPE } from '../write/notifier.js';
 import { isRefusal, type Outcome, recordIfStillHeld } from '../write/outcomes.js';
 import type { WriteContext } from '../write/write-context.js';
@@ -17,7 +19,11 @@ const LONGEST_RETRY_MS = 2000;
 
 const NO_SLOTS: FreeSlots = { byType: new Map(), total: 0 };
 
-type Recorded = Pick<ClaimResult, 'skippedJobIds' | 'jobs' | 'token'>;
+interface Recorded {
+  skipped: Skipped[];
+  jobs: ClaimedJob[];
+  token: string;
+}
 
 /** Keeps a worker's slots full: each tick records what has ended and claims as many jobs as can start at once. */
 export class Dispatcher {
@@ -32,6 +38,8 @@ export class Dispatcher {
   readonly #byJobId = new Map<string, Attempt>();
   readonly #ended: Attempt[] = [];
   #unrecorded: Attempt[] = [];
+  /** The aborts heard during this tick. One may come before the reply of the claim that it is for. */
+  #earlyAborts: Claim[] = [];
   #loop: Loop | undefined;
   #pollMs = FIRST_POLL_MS;
   #idle: Promise<void> | undefined;
@@ -75,33 +83,59 @@ export class Dispatcher {
     this.#loop?.wake();
   }
 
+  abort(claim: Claim): void {
+    const attempt = this.#byJobId.get(claim.jobId);
+    if (attempt?.token === claim.token) attempt.abort();
+    else this.#earlyAborts.push(claim);
+  }
+
   async #tick(): Promise<number> {
+    this.#earlyAborts = [];
     // A slot is free only in the tick that records its job, so no snapshot shows a worker over its capacity.
     const ended = this.#ended.splice(0);
     for (const attempt of ended) this.#slots.release(attempt.type);
     this.#unrecorded = this.#unrecorded.concat(ended);
-    if (!this.isDraining) await this.#claimer.surveyIfNeeded(this.#slots.free());
+    const hadOutcomes = this.#unrecorded.length > 0;
+    const freedTypes = new Set(ended.map(({ type }) => type).filter((type) => this.#claimer.isLimited(type)));
+
+    if (freedTypes.size === 0) await this.#survey();
     for (const attempt of ended) this.#claimer.noteEnded(attempt);
-
-    const outcomes = this.#unrecorded.flatMap(({ outcome }) => outcome ?? []);
-    const lapsesAt = performance.now() + this.#claimant.leaseMs;
-    const { skippedJobIds, jobs, token } = await this.#recordAndClaim(outcomes).catch((error) => {
-      if (outcomes.length === 0 || !isRefusal(error)) throw error;
-      return this.#recordOneByOne(outcomes);
-    });
-
-    this.#forgetRecorded(new Set(skippedJobIds));
-    if (outcomes.some((outcome) => outcome.kind === 'failed' && outcome.isFinal)) this.#onDeath();
-    for (const job of jobs) this.#begin(job, token, lapsesAt);
+    if (freedTypes.size > 0) {
+      // A place under a limit is free only once its outcome is recorded. Any worker may then take it.
+      await this.#recordAndStart(false);
+      for (const type of freedTypes) this.#context.notifier.announce(type);
+      await this.#survey();
+    }
+    const started = await this.#recordAndStart(true);
     if (this.#attempts.size === 0) this.#becomeIdle?.();
 
-    const pollMs = jobs.length + outcomes.length > 0 ? FIRST_POLL_MS : this.#pollMs;
+    const pollMs = started > 0 || hadOutcomes ? FIRST_POLL_MS : this.#pollMs;
     this.#pollMs = Math.min(2 * pollMs, LONGEST_POLL_MS);
     return this.isDraining ? pollMs : Math.min(pollMs, this.#claimer.nextClaimInMs);
   }
 
+  async #survey(): Promise<void> {
+    if (!this.isDraining) await this.#claimer.surveyIfNeeded(this.#slots.free());
+  }
+
+  /** Gives the number of jobs that it has started. */
+  async #recordAndStart(mayClaim: boolean): Promise<number> {
+    const outcomes = this.#unrecorded.flatMap(({ outcome }) => outcome ?? []);
+    const lapsesAt = performance.now() + this.#claimant.leaseMs;
+    const { skipped, jobs, token } = await this.#recordAndClaim(outcomes, mayClaim).catch((error) => {
+      if (outcomes.length === 0 || !isRefusal(error)) throw error;
+      return this.#recordOneByOne(outcomes);
+    });
+
+    this.#forgetRecorded(skipped);
+    if (outcomes.some((outcome) => outcome.kind === 'failed' && outcome.isFinal)) this.#onDeath();
+    for (const job of jobs) this.#begin(job, token, lapsesAt);
+    for (const claim of this.#earlyAborts.splice(0)) this.abort(claim);
+    return jobs.length;
+  }
+
   /** If it rejects, sending the same outcomes again is safe. */
-  async #recordAndClaim(outcomes: Outcome[], mayClaim: boolean = true): Promise<Recorded> {
+  async #recordAndClaim(outcomes: Outcome[], mayClaim: boolean): Promise<Recorded> {
     const completed = outcomes.filter(({ kind }) => kind === 'completed');
     const setbacks = outcomes.filter((outcome) => outcome.kind !== 'completed');
     // Setbacks are rare and their statement is long, so they commit apart from the claim.
@@ -111,28 +145,31 @@ export class Dispatcher {
     const result = await this.#claimer.completeAndClaim(completed, free);
     // Their jobs may be due again at once.
     if (setbacks.length > 0) this.#claimer.forgetSurvey();
-    return { skippedJobIds: [...skipped, ...result.skippedJobIds], jobs: result.jobs, token: result.token };
+    return { skipped: [...skipped, ...result.skipped], jobs: result.jobs, token: result.token };
   }
 
   /** One outcome that the database refuses may not hold back the others. Its own claim lapses and is rescued. */
   async #recordOneByOne(outcomes: Outcome[]): Promise<Recorded> {
-    const skippedJobIds: string[] = [];
+    const skipped: Skipped[] = [];
     for (const outcome of outcomes) {
       try {
-        skippedJobIds.push(...(await this.#recordAndClaim([outcome], false)).skippedJobIds);
+        skipped.push(...(await this.#recordAndClaim([outcome], false)).skipped);
       } catch (error) {
         if (!isRefusal(error)) throw error;
         this.#context.settings.log.error('the database refused the outcome of a job', error);
       }
     }
-    return { skippedJobIds, jobs: [], token: '' };
+    return { skipped, jobs: [], token: '' };
   }
 
-  #forgetRecorded(skippedJobIds: Set<string>): void {
+  #forgetRecorded(skipped: Skipped[]): void {
+    const skippedById = new Map(skipped.map((job) => [job.jobId, job]));
     const sent = this.#unrecorded;
     this.#unrecorded = [];
     for (const attempt of sent) {
-      if (skippedJobIds.has(attempt.jobId)) {
+      const job = skippedById.get(attempt.jobId);
+      if (job) {
+        if (job.isAborted) attempt.abort();
         this.#unrecorded.push(attempt);
         continue;
       }
@@ -146,7 +183,7 @@ export class Dispatcher {
     this.#loop?.wake();
   };
 
-  #begin(job: Job, token: string, lapsesAt: number): void {
+  #begin(job: ClaimedJob, token: string, lapsesAt: number): void {
     // The job was rescued from this very worker, which had not heard yet.
     const earlier = this.#byJobId.get(job.jobId);
     if (earlier) {
@@ -160,7 +197,7 @@ export class Dispatcher {
     // A claim that was on its way when the grace ran out goes back unstarted.
     if (this.#isInterrupted) attempt.interrupt();
     const handler = this.#isInterrupted ? (): void => {} : (this.#handlers.get(job.type) as JobHandler);
-    void attempt.run(handler, job, this.#context.settings);
+    void attempt.run(handler, jobOf(job), this.#context.settings);
   }
 
   /** Takes nothing new, and resolves when every outcome is recorded. */

@@ -4,7 +4,7 @@ import { LIMITS } from '../model/limits.js';
 import { byType, callback, duration, integer, name, object, type Schema } from '../validation/input.js';
 
 export interface JobContext {
-  /** Aborted when the attempt times out, its claim is lost, or the worker's grace runs out. */
+  /** Aborted when the attempt times out, the host aborts the job, its claim is lost, or the worker's grace runs out. */
   signal: AbortSignal;
 }
 

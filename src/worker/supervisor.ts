@@ -31,8 +31,13 @@ export class Supervisor {
     if (!this.#isClosed) {
       this.#shared ??= {
         maintenance: new Maintenance(this.#context, () => this.#heldJobIds()),
-        listening: this.#context.notifier.listen((type) => {
-          for (const { dispatcher } of this.#workers) dispatcher.wake(type);
+        listening: this.#context.notifier.listen({
+          onWork: (type) => {
+            for (const { dispatcher } of this.#workers) dispatcher.wake(type);
+          },
+          onAbort: (claim) => {
+            for (const { dispatcher } of this.#workers) dispatcher.abort(claim);
+          },
         }),
       };
       worker.start();

@@ -3,6 +3,7 @@ import { settledWithin } from '../model/waiting.js';
 import { parse } from '../validation/input.js';
 import type { Claimant } from '../write/claim.js';
 import { deregister, sendHeartbeat } from '../write/heartbeat.js';
+import { storeLimits } from '../write/type-limits.js';
 import type { WriteContext } from '../write/write-context.js';
 import { Dispatcher } from './dispatcher.js';
 import { Loop } from './loop.js';
@@ -54,6 +55,7 @@ export class RunningWorker implements Worker {
   /** Rejects if the worker cannot be registered, so that a wrong database is found at start-up. */
   async register(): Promise<void> {
     await this.#beat(LONGEST_BEAT_MS);
+    await storeLimits(this.#context, this.#slots.types);
   }
 
   start(): void {
@@ -85,8 +87,10 @@ export class RunningWorker implements Worker {
     try {
       const held = await sendHeartbeat(this.#context, heartbeat, claims, timeoutMs);
       for (const attempt of claims) {
-        if (held.has(attempt.jobId)) attempt.lapsesAt = lapsesAt;
+        const job = held.get(attempt.jobId);
+        if (job) attempt.lapsesAt = lapsesAt;
         else attempt.loseClaim();
+        if (job?.isAborted) attempt.abort();
       }
     } catch (error) {
       for (const attempt of this.dispatcher.claims()) {

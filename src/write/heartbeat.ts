@@ -29,11 +29,11 @@ const HEARTBEAT_TYPES = {
 } as const;
 
 /** Claims are renewed in the worker's own row, so a heartbeat never waits for a lock on a job. */
-const HEARTBEAT = statement<{ jobId: string }>()(HEARTBEAT_TYPES, (given) => {
+const HEARTBEAT = statement<{ jobId: string; isAborted: boolean }>()(HEARTBEAT_TYPES, (given) => {
   const clock = sql`clock_timestamp()`;
   const { draining, held, lastSeenAt, leaseEndsAt } = columnsOf(workers, 'excluded');
   return sql`
-    WITH held AS (SELECT job.id FROM ${claimRows(given)}, LATERAL (${ROW_OF_CLAIM} OFFSET 0) job),
+    WITH held AS (SELECT job.id, job.is_aborted FROM ${claimRows(given)}, LATERAL (${ROW_OF_CLAIM} OFFSET 0) job),
     registered AS (
       ${insertFrom(workers, {
         ...given,
@@ -45,18 +45,18 @@ const HEARTBEAT = statement<{ jobId: string }>()(HEARTBEAT_TYPES, (given) => {
       })}
       ON CONFLICT (id) DO UPDATE SET ${assignments(workers, { draining, held, lastSeenAt, leaseEndsAt })}
     )
-    SELECT id AS "jobId" FROM held`;
+    SELECT id AS "jobId", is_aborted AS "isAborted" FROM held`;
 });
 
-/** Registers the worker and renews the claims that it names. Gives the ids of the jobs that it still holds. */
+/** Registers the worker and renews the claims that it names. Gives the jobs that it still holds, by id. */
 export async function sendHeartbeat(
   { db }: WriteContext,
   heartbeat: Heartbeat,
   claims: Claim[],
   timeoutMs: number,
-): Promise<Set<string>> {
+): Promise<Map<string, { isAborted: boolean }>> {
   const rows = await db.heartbeats.within(timeoutMs).run(HEARTBEAT({ ...heartbeat, ...claimListsOf(claims) }));
-  return new Set(rows.map(({ jobId }) => jobId));
+  return new Map(rows.map((row) => [row.jobId, row]));
 }
 
 const DEREGISTER = statement()(

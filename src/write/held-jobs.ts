@@ -29,17 +29,23 @@ export const released = columnsOf(processingJobs, 'released');
  * The CTEs that take the jobs that are still held out of the processing table, and give them as `released`. A row
  * that someone else has locked is skipped: to wait for it would hold up every other job of the worker.
  */
-export function releaseIfStillHeld(claims: ClaimLists): SQL {
+export function releaseIfStillHeld(claims: ClaimLists, condition: SQL = sql`true`): SQL {
   return sql`
     released AS MATERIALIZED (
-      SELECT job.*, claim.place FROM ${claimRows(claims)}, LATERAL (${ROW_OF_CLAIM} FOR UPDATE SKIP LOCKED) job
+      SELECT job.*, claim.place FROM ${claimRows(claims)}, LATERAL (${ROW_OF_CLAIM} AND ${condition} FOR UPDATE SKIP LOCKED) job
     ),
     deleted AS (DELETE FROM ${processingJobs} WHERE ${processingJobs.id} = ANY(ARRAY(SELECT id FROM released)))`;
 }
 
-/** After those CTEs: the `jobId` of each job that was skipped but is still held, whose outcome must be sent again. */
+/** A job that was skipped but is still held. Its outcome must be sent again. */
+export interface Skipped {
+  jobId: string;
+  isAborted: boolean;
+}
+
+/** After those CTEs: each job that was skipped. */
 export function skippedJobs(claims: ClaimLists): SQL {
   return sql`
-    SELECT claim.id AS "jobId" FROM ${claimRows(claims)}, LATERAL (${ROW_OF_CLAIM} OFFSET 0) job
+    SELECT claim.id AS "jobId", job.is_aborted AS "isAborted" FROM ${claimRows(claims)}, LATERAL (${ROW_OF_CLAIM} OFFSET 0) job
     WHERE (SELECT count(*) FROM released) < cardinality(${claims.jobIds}) AND claim.id NOT IN (SELECT id FROM released)`;
 }

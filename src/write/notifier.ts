@@ -1,11 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type SQL, sql } from 'drizzle-orm';
+import { type SQL, type SQLWrapper, sql } from 'drizzle-orm';
 import type { Database } from '../db/database.js';
 import { statement } from '../db/statement.js';
 import type { Log } from '../errors/log.js';
+import type { Claim } from '../model/job.js';
 import { settledWithin } from '../model/waiting.js';
 
 const CHANNEL = 'workqueue';
+const ABORT_CHANNEL = 'workqueue_abort';
 /** When a host's transaction commits is not known, so few of those may notify. */
 const IN_TRANSACTION_EVERY_MS = 50;
 const EVERY_MS = 1;
@@ -19,13 +21,24 @@ export function notifies(type: SQL): SQL {
   return sql`(SELECT CASE WHEN ${type} IS NULL THEN true ELSE pg_notify(${sql.raw(`'${CHANNEL}'`)}, ${type}) IS NOT NULL END)`;
 }
 
+/** An expression that tells the holder of a claim, at commit, that its job is aborted. */
+export function notifiesAbort(jobId: SQLWrapper, token: SQLWrapper): SQL {
+  return sql`pg_notify(${sql.raw(`'${ABORT_CHANNEL}'`)}, ${jobId} || ' ' || ${token})`;
+}
+
+/** What a process with workers wants to hear. */
+export interface Listener {
+  onWork(type: string): void;
+  onAbort(claim: Claim): void;
+}
+
 const NOTIFY = statement()({ type: 'text' }, ({ type }) => sql`SELECT ${notifies(type)}`);
 
-/** Tells idle workers that there is work. It only shortens a poll, so a wake-up may be lost. */
+/** Tells workers of new work and of aborts. That only comes sooner than a poll or a heartbeat, so it may be lost. */
 export class Notifier {
   readonly #db: Database;
   readonly #log: Log;
-  readonly #local = new Set<(type: string) => void>();
+  readonly #local = new Set<Listener>();
   readonly #recent = new Set<string>();
   #recentSince = 0;
   #nextTurnAt = 0;
@@ -68,7 +81,12 @@ export class Notifier {
   }
 
   #wakeLocal(type: string): void {
-    for (const wake of this.#local) wake(type);
+    for (const listener of this.#local) listener.onWork(type);
+  }
+
+  /** For this process's own workers, which may have no connection to listen on. */
+  abortLocally(claim: Claim): void {
+    for (const listener of this.#local) listener.onAbort(claim);
   }
 
   /** Announces committed work. A burst is told in few notifications, none of which a commit waits for. */
@@ -90,16 +108,26 @@ export class Notifier {
     this.#sending = undefined;
   }
 
-  /** Calls `wake` with the type of new work, until the function that it resolves to is called. */
-  async listen(wake: (type: string) => void): Promise<() => void> {
-    this.#local.add(wake);
-    // Whatever was announced while the connection was cut is looked for when it is back.
-    const subscription = await this.#db.listener
-      ?.listen(CHANNEL, wake, () => wake(ANY_TYPE))
-      .catch((error) => this.#log.error('could not listen for new jobs, so workers will only poll', error));
+  /** Listens until the function that it resolves to is called. */
+  async listen(listener: Listener): Promise<() => void> {
+    this.#local.add(listener);
+    const client = this.#db.listener;
+    const onAbort = (payload: string): void => {
+      const [jobId = '', token = ''] = payload.split(' ');
+      listener.onAbort({ jobId, token });
+    };
+    const subscriptions = await Promise.all(
+      [
+        // Whatever was announced while the connection was cut is looked for when it is back.
+        client?.listen(CHANNEL, listener.onWork, () => listener.onWork(ANY_TYPE)),
+        client?.listen(ABORT_CHANNEL, onAbort),
+      ].map((listening) =>
+        listening?.catch((error) => this.#log.error('could not listen for new jobs, so workers will only poll', error)),
+      ),
+    );
     return () => {
-      this.#local.delete(wake);
-      subscription?.unlisten().catch(() => {});
+      this.#local.delete(listener);
+      for (const subscription of subscriptions) subscription?.unlisten().catch(() => {});
     };
   }
 

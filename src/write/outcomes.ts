@@ -5,6 +5,7 @@ import { columnsOf, insertFrom } from '../db/rows.js';
 import { attempts } from '../db/schema/attempts.js';
 import { deadJobOutbox } from '../db/schema/dead-job-outbox.js';
 import { deadJobs } from '../db/schema/dead-jobs.js';
+import { finishedJobs } from '../db/schema/finished-jobs.js';
 import { jobs } from '../db/schema/jobs.js';
 import { processingJobs } from '../db/schema/processing-jobs.js';
 import { queuedJobs } from '../db/schema/queued-jobs.js';
@@ -13,7 +14,7 @@ import { milliseconds, NOW } from '../db/time.js';
 import { causeOf } from '../errors/signature.js';
 import type { Claim } from '../model/job.js';
 import { retryDelayMs } from '../model/settings.js';
-import { CLAIM_LISTS, claimListsOf, releaseIfStillHeld, skippedJobs } from './held-jobs.js';
+import { CLAIM_LISTS, claimListsOf, releaseIfStillHeld, type Skipped, skippedJobs } from './held-jobs.js';
 import { freeUniqueKeys } from './insert-jobs.js';
 import { ANY_TYPE } from './notifier.js';
 import type { WriteContext } from './write-context.js';
@@ -21,24 +22,41 @@ import type { WriteContext } from './write-context.js';
 export interface Failure extends Claim {
   kind: 'failed' | 'rescued';
   type: string;
-  attempts: number;
+  /** How many of the job's attempts have failed, this one included. */
+  failures: number;
   /** Already safe to store. */
   error: string;
   isFinal: boolean;
 }
 
 /** How an attempt ended that did not complete its job. */
-export type Setback = Failure | (Claim & { kind: 'interrupted' });
+export type Setback =
+  Failure | (Claim & { kind: 'interrupted' | 'aborted' }) | (Claim & { kind: 'postponed'; delayMs: number });
 
 export type Outcome = Setback | (Claim & { kind: 'completed' });
 
 /** How many of a job's attempts are kept, the newest ones. */
 const KEPT_ATTEMPTS = 25;
 
+/** A setback as the statement reads it. */
+interface SetbackRecord {
+  kind: Setback['kind'];
+  next_state: 'queued' | 'dead' | 'cancelled';
+  error?: string;
+  new_signature?: string;
+  new_pattern?: string;
+  delay_ms?: number;
+}
+
+const ABORTED: SetbackRecord = { kind: 'aborted', next_state: 'cancelled' };
+
 const SETBACK_LISTS = { ...CLAIM_LISTS, setbacks: 'jsonb', hasHook: 'boolean' } as const;
 
-/** A failure spends the attempt: the job backs off, or is dead if that was its last. Any other setback gives it one more. */
-const RECORD_SETBACKS = statement<{ jobId: string }>()(SETBACK_LISTS, (given) => {
+/**
+ * A failure spends the attempt: the job backs off, or is dead if that was its last. Any other setback gives it one more.
+ * A job that the host has aborted is cancelled, whatever setback is reported.
+ */
+const RECORD_SETBACKS = statement<Skipped>()(SETBACK_LISTS, (given) => {
   const ended = columnsOf(processingJobs, 'ended');
   const ifFailed = (then: SQL, otherwise: SQL): SQL =>
     sql`CASE WHEN ended.error IS NULL THEN ${otherwise} ELSE ${then} END`;
@@ -56,8 +74,9 @@ const RECORD_SETBACKS = statement<{ jobId: string }>()(SETBACK_LISTS, (given) =>
   return sql`
     WITH ${releaseIfStillHeld(given)},
     ended AS MATERIALIZED (
-      SELECT * FROM released, jsonb_to_record(${given.setbacks} -> (released.place::int - 1))
-        AS setback (kind text, error text, new_signature text, new_pattern text, delay_ms float8, is_final boolean)
+      SELECT * FROM released,
+      jsonb_to_record(CASE WHEN released.is_aborted THEN ${sql.raw(`'${JSON.stringify(ABORTED)}'`)} ELSE ${given.setbacks} -> (released.place::int - 1) END)
+        AS setback (kind text, next_state text, error text, new_signature text, new_pattern text, delay_ms float8)
     ),
     queued AS (
       ${insertFrom(queuedJobs, {
@@ -66,16 +85,27 @@ const RECORD_SETBACKS = statement<{ jobId: string }>()(SETBACK_LISTS, (given) =>
         runAt: sql`coalesce(${NOW} + ${milliseconds(sql`ended.delay_ms`)}, ${ended.runAt})`,
         isReady: sql`(ended.delay_ms > 0) IS NOT TRUE`,
       })}
-      FROM ended WHERE NOT ended.is_final
+      FROM ended WHERE ended.next_state = 'queued'
     ),
     dead AS (
       ${insertFrom(deadJobs, { ...job, retryJobId: sql`NULL`, retriedBy: sql`NULL`, retriedAt: sql`NULL` })}
-      FROM ended WHERE ended.is_final
+      FROM ended WHERE ended.next_state = 'dead'
     ),
-    freed AS (${freeUniqueKeys(sql`SELECT id FROM ended WHERE is_final`)}),
+    cancelled AS (
+      ${insertFrom(finishedJobs, {
+        ...job,
+        finishedAt: NOW,
+        isCancelled: sql`true`,
+        cancelId: sql`NULL`,
+        startedAt: sql`NULL`,
+        workerAgent: sql`NULL`,
+      })}
+      FROM ended WHERE ended.next_state = 'cancelled'
+    ),
+    freed AS (${freeUniqueKeys(sql`SELECT id FROM ended WHERE next_state <> 'queued'`)}),
     announced AS (
       ${insertFrom(deadJobOutbox, { jobId: ended.id, dueAt: NOW, tries: sql`0` })}
-      FROM ended WHERE ended.is_final AND ${given.hasHook}
+      FROM ended WHERE ended.next_state = 'dead' AND ${given.hasHook}
     ),
     noted AS (
       ${insertFrom(attempts, { ...ended, jobId: ended.id, number: ended.attempts, endedAt: NOW, outcome: sql`ended.kind`, error: sql`ended.error` })}
@@ -89,20 +119,30 @@ const RECORD_SETBACKS = statement<{ jobId: string }>()(SETBACK_LISTS, (given) =>
     ${skippedJobs(given)}`;
 });
 
-function recordOf(setback: Setback, { settings }: WriteContext): object {
-  if (setback.kind === 'interrupted') return { kind: setback.kind, is_final: false };
-  const { kind, type, error, isFinal } = setback;
-  const { signature, pattern } = causeOf(type, error);
-  const delayMs = isFinal ? null : retryDelayMs(settings, type, setback.attempts);
-  return { kind, error, new_signature: signature, new_pattern: pattern, delay_ms: delayMs, is_final: isFinal };
+function recordOf(setback: Setback, { settings }: WriteContext): SetbackRecord {
+  switch (setback.kind) {
+    case 'aborted':
+      return ABORTED;
+    case 'interrupted':
+      return { kind: 'interrupted', next_state: 'queued' };
+    case 'postponed':
+      return { kind: 'postponed', next_state: 'queued', delay_ms: setback.delayMs };
+    default: {
+      const { kind, type, error, failures } = setback;
+      const { signature, pattern } = causeOf(type, error);
+      const failure = { kind, error, new_signature: signature, new_pattern: pattern };
+      if (setback.isFinal) return { ...failure, next_state: 'dead' };
+      return { ...failure, next_state: 'queued', delay_ms: retryDelayMs(settings, type, failures) };
+    }
+  }
 }
 
-/** Gives the ids of the jobs that were locked just then, whose setbacks must be sent again. */
+/** Gives the jobs that were locked just then, whose setbacks must be sent again. */
 export async function recordIfStillHeld(
   context: WriteContext,
   pool: Pool,
   setbacks: readonly Setback[],
-): Promise<string[]> {
+): Promise<Skipped[]> {
   if (setbacks.length === 0) return [];
   const skipped = await pool.run(
     RECORD_SETBACKS({
@@ -112,7 +152,7 @@ export async function recordIfStillHeld(
     }),
   );
   if (setbacks.some(({ kind }) => kind === 'interrupted')) context.notifier.announce(ANY_TYPE);
-  return skipped.map(({ jobId }) => jobId);
+  return skipped;
 }
 
 /** Whether the server refused a value, so that the same statement would fail again. */

@@ -1,7 +1,11 @@
 import { type SQL, type SQLWrapper, sql } from 'drizzle-orm';
+import type { PgTable } from 'drizzle-orm/pg-core';
+import { fromLimitsOf, PAUSE_IS_IN_FORCE, RATE_WINDOW_START } from '../db/eligibility.js';
 import { DEAD_INDEX, deadJobs } from '../db/schema/dead-jobs.js';
 import { FINISHED_INDEX, finishedJobs } from '../db/schema/finished-jobs.js';
 import { jobs } from '../db/schema/jobs.js';
+import { pauses } from '../db/schema/pauses.js';
+import { limitedStarts } from '../db/schema/type-limits.js';
 import { workers } from '../db/schema/workers.js';
 import { type Statement, statement } from '../db/statement.js';
 import { milliseconds, NOW } from '../db/time.js';
@@ -41,16 +45,26 @@ export async function prune({ db, settings }: WriteContext): Promise<boolean> {
   return results.flat().some(({ count }) => count === PRUNED_AT_ONCE);
 }
 
-const SWEEP_WORKERS = statement()(
-  {},
-  () => sql`
-    DELETE FROM ${workers} WHERE ${workers.id} = ANY(ARRAY(
-      SELECT ${workers.id} FROM ${workers} WHERE ${workers.leaseEndsAt} < ${NOW} - interval '10 minutes' FOR UPDATE SKIP LOCKED
-    ))`,
+const UNREAD_ROWS: [PgTable, SQL][] = [
+  [workers, sql`${workers.leaseEndsAt} < ${NOW} - interval '10 minutes'`],
+  [pauses, sql`NOT ${PAUSE_IS_IN_FORCE}`],
+  // The minute's margin is for a claim that is reading its window just now.
+  [
+    limitedStarts,
+    sql`${limitedStarts.at} < coalesce(${fromLimitsOf(sql`${limitedStarts.type}`, RATE_WINDOW_START)}, ${NOW}) - interval '1 minute'`,
+  ],
+];
+
+const SWEEPS = UNREAD_ROWS.map(([table, isUnread]) =>
+  statement()(
+    {},
+    () =>
+      sql`DELETE FROM ${table} WHERE ctid = ANY(ARRAY(SELECT ctid FROM ${table} WHERE ${isUnread} FOR UPDATE SKIP LOCKED))`,
+  ),
 );
 
 /** Removes the rows that no read looks at any more. */
 export async function sweep({ db }: WriteContext): Promise<void> {
-  await db.maintenance.run(SWEEP_WORKERS({}));
+  await db.maintenance.runBatch(SWEEPS.map((each) => each({})));
   await sweepTotals(db);
 }

@@ -15,7 +15,7 @@ const EXPIRED = {
   jobId: processingJobs.id,
   token: processingJobs.token,
   type: processingJobs.type,
-  attempts: processingJobs.attempts,
+  failures: sql<number>`${processingJobs.failures} + 1`,
   isFinal: sql<boolean>`${processingJobs.attempts} >= ${processingJobs.maxAttempts}`,
 };
 

@@ -1,6 +1,15 @@
 import { type SQL, sql } from 'drizzle-orm';
+import {
+  agentsServedBy,
+  countRunning,
+  fromLimitsOf,
+  hasRoom,
+  isLimited,
+  RATE_OPENS_IN_MS,
+  roomInWorkspace,
+  roomOfType,
+} from '../db/eligibility.js';
 import { assignments, type RowOf, selectList } from '../db/rows.js';
-import { PROCESSING_INDEX, processingJobs } from '../db/schema/processing-jobs.js';
 import { QUEUED_INDEX, queuedJobs } from '../db/schema/queued-jobs.js';
 import { statement } from '../db/statement.js';
 import { epochOf, NOW } from '../db/time.js';
@@ -41,6 +50,7 @@ const FOUND = {
   runAt: epochOf(sql`hops.run_at`),
   jobId: sql<string>`hops.id`,
   running: sql<number>`hops.running`,
+  room: sql<number | null>`hops.room`,
   isLastFound: sql<boolean>`hops.idle = level.wanted`,
 };
 
@@ -49,12 +59,21 @@ type FoundRow = RowOf<typeof FOUND>;
 /**
  * For each type, priority and agent, hops through the index from one workspace's first job to the next workspace's.
  * It starts after the workspace that was served last, goes round to it, and stops early once it has found `wanted`
- * workspaces with nothing running, since no later one could come before those.
+ * workspaces that have room and nothing running, since no later one could come before those. So a workspace that is
+ * paused or at its limit costs one hop, however many jobs it has, and a type that has no room costs none.
  *
  * No name holds a NUL, so the first name after `name` is `name || chr(1)`.
  */
 const FIND_LANES = statement<FoundRow>()(
-  { types: 'text[]', ranks: 'smallint[]', lastServed: 'text[]', wanted: 'int[]', agent: 'text', onlyWorkspace: 'text' },
+  {
+    eachType: 'text[]',
+    types: 'text[]',
+    ranks: 'smallint[]',
+    lastServed: 'text[]',
+    wanted: 'int[]',
+    agent: 'text',
+    onlyWorkspace: 'text',
+  },
   (given) => {
     const firstJob = (condition: SQL): SQL => sql`
       SELECT ${queuedJobs.workspaceId}, ${queuedJobs.runAt}, ${queuedJobs.id} FROM ${queuedJobs}
@@ -62,15 +81,20 @@ const FIND_LANES = statement<FoundRow>()(
         AND ${queuedJobs.rank} = level.rank AND ${condition}
       ORDER BY ${queuedJobs.workspaceId}, ${queuedJobs.runAt}, ${queuedJobs.id} LIMIT 1`;
     return sql`
+      WITH held AS MATERIALIZED (
+        SELECT type FROM unnest(${given.eachType}) AS each (type) WHERE NOT ${hasRoom(roomOfType(sql`each.type`))}
+      )
       SELECT ${selectList(FOUND)}
       FROM unnest(${given.types}, ${given.ranks}, ${given.lastServed}, ${given.wanted}) AS level (type, rank, last_served, wanted),
-      (VALUES (''), (${given.agent})) AS agent (name),
+      unnest(${agentsServedBy(given.agent)}) AS agent (name),
       LATERAL (
-        WITH RECURSIVE hops (workspace_id, run_at, id, running, idle, next_name, is_on_last_leg) AS (
-          SELECT NULL::text COLLATE "C", NULL::timestamptz, NULL::bigint, 0, 0,
+        WITH RECURSIVE hops (workspace_id, run_at, id, running, room, idle, next_name, is_on_last_leg) AS (
+          SELECT NULL::text COLLATE "C", NULL::timestamptz, NULL::bigint, 0, 0, 0,
             coalesce(${given.onlyWorkspace}, level.last_served || chr(1)) COLLATE "C", ${given.onlyWorkspace} IS NOT NULL
+          WHERE level.type NOT IN (TABLE held)
           UNION ALL
-          SELECT first.workspace_id, first.run_at, first.id, running.jobs, hops.idle + (running.jobs = 0)::int,
+          SELECT first.workspace_id, first.run_at, first.id, running.jobs, running.room,
+            hops.idle + (running.jobs = 0 AND ${hasRoom(sql`running.room`)})::int,
             first.workspace_id || chr(1), first.is_on_last_leg
           FROM hops,
           LATERAL (
@@ -80,8 +104,9 @@ const FIND_LANES = statement<FoundRow>()(
             LIMIT 1
           ) first,
           LATERAL (
-            SELECT count(*)::int AS jobs FROM ${processingJobs}
-            WHERE ${PROCESSING_INDEX} AND ${processingJobs.workspaceId} = first.workspace_id AND ${processingJobs.type} = level.type
+            SELECT ${countRunning(sql`level.type`, sql`first.workspace_id`)} AS jobs,
+              ${roomInWorkspace(sql`first.workspace_id`, sql`level.type`)} AS room
+            OFFSET 0
           ) running
           WHERE hops.idle < level.wanted
             AND NOT (hops.is_on_last_leg AND hops.next_name > coalesce(${given.onlyWorkspace}, level.last_served))
@@ -92,6 +117,18 @@ const FIND_LANES = statement<FoundRow>()(
   },
 );
 
+const TYPE_ROOM = {
+  type: sql<string>`each.type`,
+  room: roomOfType(sql`each.type`),
+  isLimited: isLimited(sql`each.type`),
+  opensInMs: fromLimitsOf<number>(sql`each.type`, RATE_OPENS_IN_MS),
+};
+
+const FIND_ROOM = statement<RowOf<typeof TYPE_ROOM>>()(
+  { eachType: 'text[]' },
+  ({ eachType }) => sql`SELECT ${selectList(TYPE_ROOM)} FROM unnest(${eachType}) AS each (type)`,
+);
+
 /** The time since the batch began. */
 const TIME_TAKEN = statement<{ ms: number }>()(
   {},
@@ -99,8 +136,14 @@ const TIME_TAKEN = statement<{ ms: number }>()(
 );
 
 export interface Survey {
-  /** Each with how many jobs of its type its workspace has running, over all workers. */
+  /** The lanes whose jobs may start, each with how many jobs of its type its workspace has running, over all workers. */
   lanes: (Lane & { running: number })[];
+  roomByType: Map<string, number>;
+  limitedTypes: Set<string>;
+  /** Whether a pause or a limit holds, or could hold, any of this worker's jobs. */
+  hasHolds: boolean;
+  /** When the first rate limit that is full has room again. */
+  opensInMs: number;
   /** Whether there may be lanes beyond these. */
   isPartial: boolean;
   /** Whether more scheduled jobs may have fallen due than it admitted. */
@@ -122,9 +165,11 @@ export async function survey(
   const levels = RANKS.flatMap((rank) => Array.from(slotsByType, ([type, slots]) => ({ type, rank, slots })));
   const types = levels.map(({ type }) => type);
   const ranks = levels.map(({ rank }) => rank);
-  const [[admission], lanes, [time]] = await db.claims.runBatch([
+  const eachType = [...slotsByType.keys()];
+  const [[admission], lanes, rooms, [time]] = await db.claims.runBatch([
     ADMIT({ types, ranks }),
     FIND_LANES({
+      eachType,
       types,
       ranks,
       lastServed: levels.map(({ type, rank }) => turns.lastServed(type, rank)),
@@ -132,14 +177,22 @@ export async function survey(
       agent: claimant.agent,
       onlyWorkspace: claimant.workspaceId,
     }),
+    FIND_ROOM({ eachType }),
     TIME_TAKEN({}),
   ]);
   const admitted = admission?.jobs ?? 0;
+  const roomByType = new Map(rooms.flatMap(({ type, room }) => (room === null ? [] : [[type, room]])));
+  const limitedTypes = new Set(rooms.filter((each) => each.isLimited).map(({ type }) => type));
+  const open = lanes.filter(({ type, room }) => (room ?? 1) > 0 && (roomByType.get(type) ?? 1) > 0);
   return {
-    lanes,
+    lanes: open,
+    roomByType,
+    limitedTypes,
+    hasHolds: open.length < lanes.length || roomByType.size > 0 || limitedTypes.size > 0,
+    opensInMs: Math.min(...rooms.map(({ opensInMs }) => opensInMs ?? Infinity)),
     isPartial: lanes.some(({ isLastFound }) => isLastFound),
     isAdmitting: admitted === ADMITTED_AT_ONCE,
-    lookups: 3 * levels.length + 2 * lanes.length + admitted,
+    lookups: 4 * levels.length + 3 * lanes.length + admitted,
     ms: time?.ms ?? 0,
   };
 }

@@ -13,6 +13,7 @@ const SUITES = [
   'release',
   'upgrade',
   'throughput',
+  'fairness',
   'enqueue',
   'workers',
   'memory',

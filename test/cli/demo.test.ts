@@ -5,7 +5,7 @@ import { browserTest, serverTest } from '../support/needs.ts';
 import { startSite } from '../support/processes.ts';
 import { eventually } from '../support/waiting.ts';
 
-const TYPES = ['classification', 'connector-poll', 'follow-up', 'investigation', 'postmortem', 'runbook'];
+const TYPES = ['classification', 'connector-poll', 'follow-up', 'import', 'investigation', 'postmortem', 'runbook'];
 
 /** Starts the demo and waits until its doomed jobs have died. */
 async function startDemo(args = [], env = {}) {
@@ -23,16 +23,17 @@ async function startDemo(args = [], env = {}) {
 test('the demo runs on its own database with work of every kind, answers its examples, and stops cleanly', async () => {
   const demo = await startDemo([], { DATABASE_URL: 'postgres://127.0.0.1:1/never-used' });
   const { data } = await demo.request(`{
-    workQueue { summaries { type } totals { processing } queuedJobs(first: 500) { nodes { waitReason } }
+    workQueue { summaries { type } totals { processing } schedules { cron } queuedJobs(first: 500) { nodes { waitReason } }
       deadJobs { pageInfo { hasNextPage } } orphans: deadJobs(first: 1, filter: { incidentId: "inc-104" }) { nodes { incident { id } } } }
     second: workQueue(workspaceId: "payments") { totals { queued } } }`);
   expect(data.workQueue).toMatchObject({
     summaries: TYPES.map((type) => ({ type })),
+    schedules: expect.arrayContaining([{ cron: '0 2 * * *' }]),
     deadJobs: { pageInfo: { hasNextPage: true } },
     orphans: { nodes: [{ incident: null }] },
   });
   expect(data.workQueue.queuedJobs.nodes.map(({ waitReason }) => waitReason)).toEqual(
-    expect.arrayContaining(['SCHEDULED', 'NO_WORKER', 'AT_CAPACITY']),
+    expect.arrayContaining(['SCHEDULED', 'NO_WORKER', 'AT_CAPACITY', 'PAUSED', 'LIMITED']),
   );
   expect(Math.min(data.workQueue.totals.processing, data.second.totals.queued)).toBeGreaterThan(0);
 

@@ -43,6 +43,8 @@ async function fill(host, workspaceId, mark) {
     job('busy'),
   ]);
   await host.queue.cancel({ workspaceId, jobIds: [cancelled] });
+  await host.queue.pause({ workspaceId, type: mark === MARK ? 'shared' : 'unused', reason: `${mark} reason` });
+  await host.queue.schedule({ ...job(`${mark}-poll`), key: `${mark}-key`, everyMs: 3_600_000 });
   const held = gate();
   await host.startWorker({ workspaceId, agent: `${mark}-agent`, handlers: { busy: held.handler } });
   await held.reach(1);

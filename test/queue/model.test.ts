@@ -1,4 +1,5 @@
 import fc from 'fast-check';
+import { RetryLater } from 'workqueue';
 import { cleanUp } from '../support/cleanup.ts';
 import { HOME, startHost } from '../support/platform.ts';
 import { ALL_JOBS } from '../support/recount.ts';
@@ -8,16 +9,36 @@ const TIERS = ['CRITICAL', 'HIGH', 'NORMAL', 'LOW'];
 const TYPES = ['a', 'b'];
 const LATER = inMinutes(600);
 const BACKOFF = { backoffMs: () => 3_600_000 };
+const STARTS = 4;
+const OPTIONS = {
+  types: { a: { ...BACKOFF, maxRunning: 1 }, b: { ...BACKOFF, rateLimit: { starts: STARTS, perMs: 3_600_000 } } },
+};
 
 /** The queue's rules in memory. `due` orders jobs within a tier: ticks of a clock, with backoffs and later work far ahead. */
 class Model {
   jobs = [];
   tick = 0;
+  /** The paused types, with "all" for a pause on every type. */
+  paused = new Set();
+  /** How many more jobs of type b its rate limit lets start. */
+  startsLeft = STARTS;
 
   in = (...states) => this.jobs.filter(({ state }) => states.includes(state));
   backlog = () => this.in('queued').sort((x, y) => x.tier - y.tier || x.due - y.due || x.jobId - y.jobId);
   holderOf = ({ type, uniqueKey }) =>
     uniqueKey && this.in('queued').find((job) => job.type === type && job.uniqueKey === uniqueKey);
+
+  isPaused = ({ type }) => this.paused.has(type) || this.paused.has('all');
+  isLimited = ({ type }) =>
+    type === 'a' ? this.in('processing').some((job) => job.type === 'a') : this.startsLeft === 0;
+
+  /** The only worker, if there is one, has one slot and is running a job. */
+  waitReason(job) {
+    if (job.due > this.tick) return job.failures > 0 ? 'BACKING_OFF' : 'SCHEDULED';
+    if (this.isPaused(job)) return 'PAUSED';
+    if (job.agent === 'away' || this.in('processing').length === 0) return 'NO_WORKER';
+    return this.isLimited(job) ? 'LIMITED' : 'AT_CAPACITY';
+  }
 
   matching({ pick, filter }) {
     if (pick) return this.jobs.filter((_, index) => pick.includes(index % 5));
@@ -69,7 +90,9 @@ const STEPS = {
 
   /** A real worker with one slot claims one job, which then ends as drawn. */
   async work(host, model, { outcome }) {
-    const next = model.backlog().find(({ due, agent }) => due <= model.tick && agent !== 'away');
+    const next = model
+      .backlog()
+      .find((job) => job.due <= model.tick && job.agent !== 'away' && !model.isPaused(job) && !model.isLimited(job));
     if (!next) return;
     const held = gate();
     const worker = await host.startWorker({
@@ -80,6 +103,7 @@ const STEPS = {
     const running = await held.reach(1);
     expect(running.jobId).toBe(next.jobId);
     Object.assign(next, { state: 'processing', attempts: next.attempts + 1 });
+    if (next.type === 'b') model.startsLeft -= 1;
     await compare(host, model);
 
     const stopping = worker.stop({ graceMs: outcome === 'interrupt' ? 0 : 10_000 });
@@ -95,8 +119,29 @@ const STEPS = {
           ? { state: 'dead', diedAt: model.tick }
           : { state: 'queued', due: 1e6 + model.tick },
       );
+    } else if (outcome === 'postpone') {
+      running.fail(new RetryLater(3_600_000));
+      Object.assign(next, { state: 'queued', due: 1e6 + model.tick });
+    } else if (outcome === 'abort') {
+      await host.queue.abort({ workspaceId: HOME, jobIds: [next.jobId] });
+      next.state = 'cancelled';
     } else next.state = 'queued';
     await stopping;
+  },
+
+  async togglePause(host, model, { type }) {
+    const target = type === 'all' ? { workspaceId: HOME } : { allWorkspaces: true, type };
+    if (model.paused.delete(type)) {
+      expect(await host.queue.unpause(target)).toEqual({ changed: 1 });
+    } else {
+      await host.queue.pause(target);
+      model.paused.add(type);
+    }
+  },
+
+  async passRateWindow(host, model) {
+    await host.sql`UPDATE workqueue.limited_starts SET at = at - interval '1 hour'`;
+    model.startsLeft = STARTS;
   },
 
   async prune(host, model) {
@@ -113,7 +158,7 @@ const STEPS = {
 
 async function compare(host, model) {
   const read = await host.read(`summaries { type queued awaitingRetry processing dead }
-    queuedJobs(first: 500) { nodes { jobId priority attempts attemptsRemaining } } deadJobs { nodes { jobId } } failureGroups { jobCount }`);
+    queuedJobs(first: 500) { nodes { jobId priority attempts attemptsRemaining waitReason } } deadJobs { nodes { jobId } } failureGroups { jobCount }`);
   const count = (type, state, condition = () => true) =>
     model.in(state).filter((job) => job.type === type && condition(job)).length;
   const summaries = TYPES.map((type) => ({
@@ -131,6 +176,7 @@ async function compare(host, model) {
         priority: TIERS[job.tier],
         attempts: job.attempts,
         attemptsRemaining: job.maxAttempts - job.failures,
+        waitReason: model.waitReason(job),
       })),
     },
     deadJobs: {
@@ -163,7 +209,9 @@ const steps = fc.array(
       uniqueKey: fc.constantFrom(undefined, undefined, 'k'),
       maxAttempts: fc.constantFrom(1, 2),
     }),
-    step(7, 'work', { outcome: fc.constantFrom('complete', 'fail', 'fail', 'interrupt') }),
+    step(11, 'work', { outcome: fc.constantFrom('complete', 'fail', 'fail', 'interrupt', 'postpone', 'abort') }),
+    step(3, 'togglePause', { type: fc.constantFrom('a', 'a', 'b', 'b', 'all') }),
+    step(1, 'passRateWindow', {}),
     step(3, 'act', { action, pick: fc.subarray([0, 1, 2, 3, 4]) }),
     step(2, 'act', {
       action,
@@ -171,12 +219,12 @@ const steps = fc.array(
     }),
     step(1, 'prune', {}),
   ),
-  { minLength: 60, maxLength: 80 },
+  { minLength: 80, maxLength: 100 },
 );
 
-test('random enqueues, claims, outcomes, bulk actions and pruning agree with a model at every step', async () => {
+test('random enqueues, claims, outcomes, pauses, limits, bulk actions and pruning agree with a model at every step', async () => {
   const property = fc.asyncProperty(steps, async (script) => {
-    const host = await startHost({ types: { a: BACKOFF, b: BACKOFF } });
+    const host = await startHost(OPTIONS);
     const model = new Model();
     for (const [name, values] of script) {
       model.tick += 1;

@@ -1,7 +1,8 @@
+import { once } from 'node:events';
 import { connect, createDatabase } from '../support/database.ts';
 import { serverTest } from '../support/needs.ts';
 import { HOME, hostOn } from '../support/platform.ts';
-import { eventually, inMinutes, times } from '../support/waiting.ts';
+import { eventually, inMinutes, jobsOf, times } from '../support/waiting.ts';
 
 const TIERS = ['CRITICAL', 'HIGH', 'NORMAL', 'LOW'];
 const PAGE = '{ totalCount nodes { jobId } pageInfo { hasNextPage hasPreviousPage } }';
@@ -49,6 +50,7 @@ const READS = [
   ].map((given) => `deadJobs(${given}) ${PAGE}`),
   'failureGroups { jobCount firstFailedAt incidents { title } } typed: failureGroups(type: "doomed") { jobCount }',
   'deadJobs { nodes { failureGroup { jobCount } incident { deadJobs(first: 2) { nodes { jobId } } } } }',
+  'queuedJobs { nodes { waitReason } } pauses { since } schedules { job { jobId } }',
   `processingJobs ${PAGE} jobs(jobIds: ["5", "50"]) { jobId }`,
 ];
 
@@ -142,4 +144,48 @@ for (const [taken, analyze] of Object.entries(STATISTICS)) {
       expect(costly).toEqual([]);
     },
   );
+}
+
+const inManyWorkspaces = (more) => times(10_000, (index) => jobsOf(`workspace-${index}`, 2, more)).flat();
+const flood = () => jobsOf('flood', 100_000, { priority: 'HIGH' });
+
+/** What else is queued beside 20,000 due jobs of one workspace. */
+const SURROUNDINGS = {
+  '10,000 workspaces with due work': (host) => host.enqueueMany(inManyWorkspaces()),
+  '10,000 workspaces with work for later': (host) => host.enqueueMany(inManyWorkspaces({ runAt: inMinutes(60) })),
+  '100,000 paused jobs ahead': (host) =>
+    host.queue.pause({ workspaceId: 'flood' }).then(() => host.enqueueMany(flood())),
+  '100,000 jobs ahead whose workspace is at its limit': (host) => host.enqueueMany(flood()),
+  '100,000 jobs ahead of a type that is paused in 10,000 workspaces': async (host) => {
+    await host.queue.pause({ allWorkspaces: true, type: 'other' });
+    await host.enqueueMany(times(5, () => inManyWorkspaces({ type: 'other', priority: 'HIGH' })).flat());
+  },
+};
+
+/** The buffers that a worker touches for each of its first 2,000 jobs. Those of the flood never end. */
+async function buffersPerJob(surround) {
+  const storage = await createDatabase();
+  const sql = connect(storage.url, { max: 1 });
+  const host = hostOn({ database: sql, sql }, { types: { task: { maxRunningPerWorkspace: 24 } } });
+  await sql`ALTER TABLE workqueue.queued_jobs SET (autovacuum_enabled = off)`;
+  await surround(host);
+  await host.enqueueMany(jobsOf(HOME, 20_000));
+  await olderTransactionsEnded(sql);
+  const before = await touched(sql);
+  let done = 0;
+  const task = ({ workspaceId }, { signal }) =>
+    workspaceId === 'flood' ? once(signal, 'abort') : ++done === 2000 && void worker.drain();
+  const worker = await host.startWorker({ handlers: { task, other() {} }, concurrency: { task: 48 } });
+  await eventually(() => expect(done).toBeGreaterThanOrEqual(2000));
+  await worker.stop({ graceMs: 0 });
+  return ((await touched(sql)).buffers - before.buffers) / done;
+}
+
+for (const [name, surround] of Object.entries(SURROUNDINGS)) {
+  serverTest(`a claim touches about as many buffers with ${name} as without`, async () => {
+    const alone = await buffersPerJob(() => {});
+    const ratio = (await buffersPerJob(surround)) / alone;
+    expect(alone).toBeGreaterThan(1);
+    expect(ratio).toBeLessThan(1.7);
+  });
 }

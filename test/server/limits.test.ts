@@ -18,25 +18,25 @@ const REFUSED = {
   'many unused fields': [`{ __typename } fragment F on Query { ${'__typename '.repeat(2001)} }`, 'field limit of 2000'],
   'fragments that double': [`{ ...F0 } ${doubling}`, 'field limit of 2000'],
   'many tokens': [`{ nodes(ids: [${'"a" '.repeat(15_000)}]) { id } }`, 'token limit of 15000'],
-  'the cycle': [`{ workQueue { ${cycle(3, 500)} } }`, 'cost limit of 50000'],
+  'the cycle': [`{ workQueue { ${cycle(3, 500)} } }`, 'cost limit of 100000'],
   'the cycle, sized by a variable': [
     `query ($n: Int) { workQueue { ${cycle(3, '$n')} } }`,
-    'cost limit of 50000',
+    'cost limit of 100000',
     { n: 500 },
   ],
   'the cycle, sized by a default': [
     `query ($n: Int = 500) { workQueue { ${cycle(3, '$n')} } }`,
-    'cost limit of 50000',
+    'cost limit of 100000',
   ],
   'a long alias': [`{ workQueue { deadJobs { nodes { ${'a'.repeat(100_000)}: type } } } }`, 'name length limit of 255'],
   'a long variable name': [`query ($${'v'.repeat(256)}: Int) { __typename }`, 'name length limit of 255'],
   'aliases in every row': [
     `{ workQueue { deadJobs(first: 500) { nodes { ${repeat(200, (index) => `a${index}: description`)} } } } }`,
-    "cost limit of 50000, which bounds the reply's size",
+    "cost limit of 100000, which bounds the reply's size",
   ],
   'aliases in introspection': [
     `{ __schema { types { fields { type { fields { ${repeat(50, (index) => `a${index}: description`)} } } } } } }`,
-    'cost limit of 50000',
+    'cost limit of 100000',
   ],
   'a repeated field': [`{ ${'__typename '.repeat(200)} }`, 'repetition limit of 10000'],
   'repeated long arguments': [

@@ -1,9 +1,10 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ALL_JOBS } from '../support/recount.ts';
+import { LIMITS } from './limits.ts';
 import { fateOf } from './random.ts';
 
-/** Records each outcome apart from the product's own bookkeeping. */
+/** Records each start, abort and outcome apart from the product's own bookkeeping. */
 export function watchOutcomes(sql) {
   return sql.unsafe(`
     CREATE TABLE outcomes (job_id bigint, attempts int, error text);
@@ -14,7 +15,39 @@ export function watchOutcomes(sql) {
     CREATE TRIGGER note_outcome AFTER INSERT ON workqueue.finished_jobs FOR EACH ROW WHEN (NOT NEW.is_cancelled) EXECUTE FUNCTION note_outcome();
     CREATE TRIGGER note_outcome AFTER INSERT ON workqueue.dead_jobs FOR EACH ROW EXECUTE FUNCTION note_outcome();
     CREATE TRIGGER note_outcome AFTER INSERT ON workqueue.queued_jobs FOR EACH ROW
-      WHEN (NEW.failed_at = statement_timestamp()) EXECUTE FUNCTION note_outcome()`);
+      WHEN (NEW.failed_at = statement_timestamp()) EXECUTE FUNCTION note_outcome();
+
+    CREATE TABLE starts (job_id bigint, attempts int, workspace_id text, type text, at timestamptz, running int, running_in_workspace int);
+    CREATE INDEX ON starts (workspace_id, type);
+    CREATE FUNCTION note_starts() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+      INSERT INTO starts SELECT id, attempts, workspace_id, type, started_at, running, running_in_workspace
+      FROM added JOIN (
+        SELECT workspace_id, type, count(*) AS running_in_workspace, sum(count(*)) OVER (PARTITION BY type) AS running
+        FROM workqueue.processing_jobs WHERE attempts <> -1 GROUP BY 1, 2
+      ) counts USING (workspace_id, type);
+      RETURN NULL;
+    END $$;
+    CREATE TRIGGER note_starts AFTER INSERT ON workqueue.processing_jobs REFERENCING NEW TABLE AS added EXECUTE FUNCTION note_starts();
+
+    CREATE TABLE aborts (job_id bigint, attempts int);
+    CREATE FUNCTION note_abort() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+      INSERT INTO aborts VALUES (NEW.id, NEW.attempts);
+      RETURN NULL;
+    END $$;
+    CREATE TRIGGER note_abort AFTER UPDATE OF is_aborted ON workqueue.processing_jobs FOR EACH ROW EXECUTE FUNCTION note_abort()`);
+}
+
+/** How many starts met a limit exactly, and how many passed one. */
+async function startsAtLimits(sql) {
+  const { maxRunning, maxRunningPerWorkspace } = LIMITS.runbook;
+  const { starts, perMs } = LIMITS.mail.rateLimit;
+  const [counts] = await sql`
+    SELECT count(*) FILTER (WHERE excess = 0)::int AS met, count(*) FILTER (WHERE excess > 0)::int AS passed FROM (
+      SELECT greatest(running - ${maxRunning}, running_in_workspace - ${maxRunningPerWorkspace}) AS excess FROM starts WHERE type = 'runbook'
+      UNION ALL
+      SELECT count(*) OVER (ORDER BY at RANGE ${`${perMs - 0.001} ms`}::text::interval PRECEDING) - ${starts} FROM starts WHERE type = 'mail'
+    ) each_start`;
+  return counts;
 }
 
 function readJournals(directory) {
@@ -61,6 +94,16 @@ export async function audit(sql, directory, survivor) {
   const told = new Set(journal('told').flat());
   const outcomes = await sql`TABLE outcomes`;
   const [early, late] = heapOf(journal, survivor);
+  const limits = await startsAtLimits(sql);
+  const ended = await sql`
+    SELECT outcome, aborts.job_id IS NOT NULL AS "wasAborted" FROM workqueue.attempts
+    FULL JOIN aborts ON (aborts.job_id, aborts.attempts) = (attempts.job_id, attempts.number)`;
+  const exercised = {
+    'attempts postponed': ended.filter(({ outcome }) => outcome === 'postponed').length,
+    'attempts aborted': ended.filter(({ wasAborted }) => wasAborted).length,
+    'starts that filled a limit': limits.met,
+    'pauses of the queue': journal('paused').length,
+  };
 
   return {
     figures: {
@@ -68,6 +111,7 @@ export async function audit(sql, directory, survivor) {
       'completed, cancelled, dead': ['completed', 'cancelled', 'dead'].map((state) => count(state)).join(', '),
       'attempts started': started.size,
       'attempts rescued': outcomes.filter(isRescue).length,
+      ...exercised,
       'rounds of bulk actions': journal('acted').length,
       reads: journal('read').length,
       'calls that failed during faults': journal('refused').length,
@@ -81,6 +125,11 @@ export async function audit(sql, directory, survivor) {
       'attempts with two outcomes':
         outcomes.length - new Set(outcomes.map((each) => `${each.job_id}:${each.attempts}`)).size,
       'stale outcomes': outcomes.filter((outcome) => isStale(outcome, started)).length,
+      'starts past a limit': limits.passed,
+      'pauses with a claim in them': journal('claimedWhilePaused').length,
+      'aborts that did not cancel': ended.filter(({ outcome, wasAborted }) => wasAborted !== (outcome === 'aborted'))
+        .length,
+      'features that were never met': Object.values(exercised).filter((count) => count === 0).length,
       'deaths that onJobDead missed': [...states].filter(([id, state]) => state === 'dead' && !told.has(id)).length,
       'unmasked errors': journal('unmasked').length,
       'workers whose memory grew': Number(!(late - early < 3)),

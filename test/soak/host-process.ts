@@ -1,3 +1,4 @@
+import postgres from 'postgres';
 import { eventually, sleep, times } from '../support/waiting.ts';
 import { library, note, queue, settings, TYPES } from './member.ts';
 import { seeded } from './random.ts';
@@ -12,7 +13,7 @@ let isProducing = true;
 
 const newJob = () => ({
   workspaceId: pick(WORKSPACES),
-  type: pick(TYPES),
+  type: random() < 0.06 ? 'mail' : pick(TYPES.slice(0, 2)),
   priority: pick(['CRITICAL', 'HIGH', 'NORMAL', 'LOW']),
   agent: pick([null, null, 'default']),
   incidentId: `inc-${Math.floor(random() * 40)}`,
@@ -57,8 +58,33 @@ async function repeat(name, pauseMs, work) {
   }
 }
 
+const sql = postgres(settings.url, { max: 1, backoff: 0.1, connect_timeout: 2 });
+
+/** Counts the starts that have committed, at the moment that a pause resolves and again just before it is lifted. */
+async function pauseAWhile() {
+  const [workspaceId, type] = [pick(WORKSPACES), pick(TYPES)];
+  const target = pick([{ workspaceId }, { workspaceId, type }, { allWorkspaces: true, type }]);
+  const starts = async () =>
+    (await sql`SELECT count(*) FROM starts WHERE workspace_id = ${workspaceId} AND type = ${type}`)[0].count;
+  try {
+    await queue.pause(target);
+    const before = await starts();
+    await sleep(100);
+    if ((await starts()) !== before) note('claimedWhilePaused');
+  } finally {
+    await eventually(() => queue.unpause(target));
+  }
+}
+
+async function abortOne() {
+  const { workspaceId, processingJobs } = await read('workspaceId processingJobs(last: 2) { nodes { jobId } }');
+  for (const { jobId } of processingJobs.nodes) await queue.abort({ workspaceId, jobIds: [jobId] });
+}
+
 await Promise.all([
   produce(),
+  repeat('paused', 200, pauseAWhile),
+  repeat('acted', 100, abortOne),
   repeat('acted', 100, async () => {
     const workspaceId = pick(WORKSPACES);
     await queue[pick(['promote', 'demote', 'resume'])]({ workspaceId, all: true });

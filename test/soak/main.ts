@@ -13,13 +13,13 @@ import { audit, watchOutcomes } from './audit.ts';
 import { seeded } from './random.ts';
 import { SABOTAGE } from './sabotage.ts';
 
-// The fault run: npm run soak -- [--jobs 100000] [--seed 1] [--sabotage fence|count]
+// The fault run: npm run soak -- [--jobs 100000] [--seed 1] [--sabotage NAME]
 
 const option = (fallback) => ({ type: 'string', default: fallback });
 const { values } = parseArgs({ options: { jobs: option('100000'), seed: option('1'), sabotage: option('none') } });
 const [jobs, seed] = [Number(values.jobs), Number(values.seed)];
 if (!(jobs > 0 && seed >= 0 && Object.hasOwn(SABOTAGE, values.sabotage))) {
-  throw new Error('Usage: npm run soak -- [--jobs N] [--seed N] [--sabotage fence|count]');
+  throw new Error(`Usage: npm run soak -- [--jobs N] [--seed N] [--sabotage ${Object.keys(SABOTAGE).join('|')}]`);
 }
 // Even a short run lasts long enough to meet every fault.
 const jobsPerSecond = Math.min(1200, jobs / 15);

@@ -1,11 +1,12 @@
 import { openSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
+import { LIMITS } from './limits.ts';
 
 // What every process of the run shares: its queue, and a journal that survives SIGKILL.
 
 export const settings = JSON.parse(process.argv[2]);
 export const library = await import(settings.library);
-export const TYPES = ['investigation', 'runbook'];
+export const TYPES = Object.keys(LIMITS);
 
 const journal = openSync(join(settings.directory, `${process.pid}.journal`), 'a');
 
@@ -17,7 +18,7 @@ const logged = () => note('logged');
 
 export const queue = library.createWorkQueue({
   database: settings.url,
-  types: Object.fromEntries(TYPES.map((type) => [type, { maxAttempts: 3, backoffMs: () => 50 }])),
+  types: Object.fromEntries(TYPES.map((type) => [type, { maxAttempts: 3, backoffMs: () => 50, ...LIMITS[type] }])),
   logger: { warn: logged, error: logged },
   onJobDead: ({ jobId }) => note('told', jobId),
 });

@@ -11,5 +11,6 @@ export function seeded(seed) {
 /** How an attempt behaves. It depends only on the job and the attempt, so the audit can tell whose outcome was recorded. */
 export function fateOf(jobId, attempts) {
   const random = seeded(Number(jobId) * 31 + attempts);
-  return { fails: random() < 0.25, ms: random() < 0.03 ? 1500 : random() * 30 };
+  const draw = random();
+  return { fails: draw < 0.25, postpones: draw > 0.95, ms: random() < 0.03 ? 1500 : random() * 30 };
 }

@@ -9,18 +9,24 @@ function replaced(text, pattern, replacement) {
   return result;
 }
 
-/** Ways to break the product, which show that the run can fail. Each gives the package that the run should use. */
-export const SABOTAGE = {
-  none: () => 'workqueue',
-
-  fence(_, directory) {
+/** A sabotage that runs a copy of the built package with one change in one file. */
+function changing(name, pattern, replacement) {
+  return (_, directory) => {
     cpSync(join(ROOT, 'dist'), join(directory, 'dist'), { recursive: true });
     cpSync(join(ROOT, 'package.json'), join(directory, 'package.json'));
     symlinkSync(join(ROOT, 'node_modules'), join(directory, 'node_modules'));
-    const file = join(directory, 'dist/write/held-jobs.js');
-    writeFileSync(file, replaced(readFileSync(file, 'utf8'), / AND \$\{processingJobs.token\} = claim.token/, ''));
+    const file = join(directory, 'dist', name);
+    writeFileSync(file, replaced(readFileSync(file, 'utf8'), pattern, replacement));
     return pathToFileURL(join(directory, 'dist/index.js')).href;
-  },
+  };
+}
+
+/** Ways to break the product, which show that the run can fail. Each gives the package that the run should use. */
+export const SABOTAGE = {
+  none: () => 'workqueue',
+  fence: changing('write/held-jobs.js', / AND \$\{processingJobs.token\} = claim.token/, ''),
+  limit: changing('write/claim.js', 'LOCK({ limitLocks,', 'LOCK({ limitLocks: [],'),
+  pause: changing('db/eligibility.js', 'type)} OFFSET 0)', 'type)} LIMIT 0)'),
 
   async count(sql) {
     const [{ definition }] =

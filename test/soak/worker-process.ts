@@ -1,13 +1,14 @@
 import { eventually, sleep } from '../support/waiting.ts';
-import { note, queue, TYPES } from './member.ts';
+import { library, note, queue, TYPES } from './member.ts';
 import { fateOf } from './random.ts';
 
 /** It ignores its signal, as the worst handler would. */
 async function handler({ jobId, attempts }) {
   note('started', `${jobId}:${attempts}`);
-  const { fails, ms } = fateOf(jobId, attempts);
+  const { fails, postpones, ms } = fateOf(jobId, attempts);
   if (ms > 1000) process.send('busy');
   await sleep(ms);
+  if (postpones) throw new library.RetryLater(50);
   if (fails) throw new Error(`attempt ${attempts}`);
 }
 

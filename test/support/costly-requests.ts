@@ -28,14 +28,14 @@ export const COSTLY_REQUESTS = {
   }),
   'the most rows': () => ({ query: pages(10, 'jobId') }),
   'the most values': () => ({
-    query: pages(4, `id jobId type priority workflowId agent attempts enqueuedAt ${FAILURE}`),
+    query: pages(8, `id jobId type priority workflowId agent attempts enqueuedAt ${FAILURE}`),
   }),
   'the largest reply': () => ({ query: pages(1, JOB) }),
   'a reply past its limit': () => ({ query: pages(10, JOB) }),
   'an error in every row': () => ({
     query: pages(
       1,
-      repeat(3, (index) => `e${index}: incident { ${BAD_CURSOR} }`),
+      repeat(7, (index) => `e${index}: incident { ${BAD_CURSOR} }`),
     ),
   }),
   'an error in every row of every page': () => ({ query: pages(10, `incident { ${BAD_CURSOR} }`) }),

@@ -51,3 +51,9 @@ export function catchTimer(ms) {
     };
   });
 }
+
+export const jobsOf = (workspaceId, count, more) => times(count, () => ({ workspaceId, ...more }));
+
+/** How many of these jobs each workspace has. */
+export const tally = (jobs) =>
+  jobs.reduce((sums, { workspaceId: id }) => Object.assign(sums, { [id]: (sums[id] ?? 0) + 1 }), {});

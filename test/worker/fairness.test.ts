@@ -1,10 +1,6 @@
 import { serverTest } from '../support/needs.ts';
 import { HOME, hostOn, startHost } from '../support/platform.ts';
-import { eventually, gate, inMinutes, times } from '../support/waiting.ts';
-
-const jobsOf = (workspaceId, count, more) => times(count, () => ({ workspaceId, ...more }));
-const tally = (jobs) =>
-  jobs.reduce((sums, { workspaceId: id }) => Object.assign(sums, { [id]: (sums[id] ?? 0) + 1 }), {});
+import { eventually, gate, inMinutes, jobsOf, sleep, tally, times } from '../support/waiting.ts';
 
 test('workspaces take turns, each in its own order, however much one of them enqueued first', async () => {
   const host = await startHost();
@@ -113,4 +109,51 @@ serverTest('a locked lane of a higher priority leaves no slot idle', async () =>
     await host.startWorker({ handlers: { task() {} } });
     await host.until(jobId, 'completed');
   });
+});
+
+test.each([
+  ['one worker of eight slots', 1, 8],
+  ['eight workers of one slot', 8, 1],
+])('a workspace with long jobs and one with short jobs each hold about half of %s', async (_, workers, slots) => {
+  const host = await startHost();
+  const long = gate();
+  let shortJobs = 0;
+  const task = (job, context) =>
+    job.workspaceId === 'long' ? long.handler(job, context) : sleep(25).then(() => shortJobs++);
+  await Promise.all(
+    times(workers, () => hostOn(host).startWorker({ handlers: { task }, concurrency: { task: slots } })),
+  );
+  // Every worker wakes at once, and sees nothing running.
+  await host.enqueueMany([...jobsOf('long', 100), ...jobsOf('short', 5000)]);
+  await eventually(() => expect(shortJobs).toBeGreaterThan(100));
+  expect(Math.abs(long.started.length - 4)).toBeLessThanOrEqual(1);
+
+  const ended = long.started.splice(0);
+  shortJobs = 0;
+  for (const job of ended) job.finish();
+  await eventually(() => expect(shortJobs).toBeGreaterThan(100));
+  expect(Math.abs(long.started.length - 4)).toBeLessThanOrEqual(1);
+});
+
+test("beside a flood that fills every slot, a quiet workspace's job takes the next free one", async () => {
+  const host = await startHost();
+  await host.enqueueMany(jobsOf('flood', 20_000));
+  const held = gate();
+  await host.startWorker({ handlers: { task: held.handler }, concurrency: { task: 4 } });
+  await held.reach(4);
+  const jobId = await host.enqueue();
+  held.started[0].finish();
+
+  expect(await held.reach(5)).toMatchObject({ jobId });
+});
+
+test('a CRITICAL job that falls due just after a flood of scheduled ones does not wait for their admission', async () => {
+  const host = await startHost();
+  const flood = await host.enqueueMany(jobsOf('flood', 20_000, { runAt: inMinutes(5) }));
+  const critical = await host.enqueue({ priority: 'CRITICAL', runAt: inMinutes(6) });
+  await host.age([...flood, critical], '1 hour');
+  const held = gate();
+  await host.startWorker({ handlers: { task: held.handler } });
+
+  expect(await held.reach(1)).toMatchObject({ jobId: critical });
 });

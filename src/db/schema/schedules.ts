@@ -1,3 +1,4 @@
+import { type SQL, type SQLWrapper, sql } from 'drizzle-orm';
 import { doublePrecision, index, jsonb, primaryKey, text } from 'drizzle-orm/pg-core';
 import { instant, name, workColumns, workqueue } from './columns.js';
 
@@ -16,3 +17,8 @@ export const schedules = workqueue.table(
   },
   (row) => [primaryKey({ columns: [row.workspaceId, row.key] }), index('schedules_due').on(row.nextRunAt)],
 );
+
+/** The unique key that a schedule's jobs have. */
+export function uniqueKeyOfSchedule(key: SQLWrapper): SQL {
+  return sql`'schedule:' || ${key}`;
+}

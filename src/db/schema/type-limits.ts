@@ -1,4 +1,4 @@
-import { doublePrecision, integer, primaryKey } from 'drizzle-orm/pg-core';
+import { bigint, doublePrecision, integer, primaryKey } from 'drizzle-orm/pg-core';
 import { instant, name, workqueue } from './columns.js';
 
 /** The limits of each type that has any, as the latest worker to start has set them. */
@@ -14,6 +14,12 @@ export const typeLimits = workqueue.table('type_limits', {
 /** The recent starts of the types that have a rate limit, one row for each claim. */
 export const limitedStarts = workqueue.table(
   'limited_starts',
-  { type: name('type').notNull(), at: instant('at').notNull(), starts: integer('starts').notNull() },
+  {
+    type: name('type').notNull(),
+    at: instant('at').notNull(),
+    starts: integer('starts').notNull(),
+    /** A running total that includes these, so that the starts of any stretch of time are the difference of two rows. */
+    startsSoFar: bigint('starts_so_far', { mode: 'number' }).notNull(),
+  },
   (row) => [primaryKey({ name: 'limited_starts_pkey', columns: [row.type, row.at] })],
 );

@@ -6,6 +6,8 @@ import { addFinishedJob } from './finished-job.js';
 import { addProcessingJob } from './processing-job.js';
 import { addQueueActivity } from './queue-activity.js';
 import { addQueueJob } from './queue-job.js';
+import { addQueuePause } from './queue-pause.js';
+import { addQueueSchedule } from './queue-schedule.js';
 import { addQueueSummary } from './queue-summary.js';
 import { addQueueWorker } from './queue-worker.js';
 import { addQueuedJob } from './queued-job.js';
@@ -17,6 +19,8 @@ const TYPES = [
   addQueueSummary,
   addQueueActivity,
   addQueueWorker,
+  addQueuePause,
+  addQueueSchedule,
   addFailureGroup,
   addQueueJob,
   addDeadJob,

@@ -7,11 +7,16 @@ const PROBE = '2020-01-02T03:04:05.678Z';
 type Fields<Parent> =
   PothosSchemaTypes.FieldBuilder<Types, Parent, 'Object'> | PothosSchemaTypes.FieldBuilder<Types, Parent, 'Interface'>;
 
-export type TimeField = <Parent>(
+type TimeField<Instant> = <Parent>(
   t: Fields<Parent>,
   description: string,
-  read: (parent: Parent, context: object) => string | Promise<string>,
+  read: (parent: Parent, context: object) => Instant | Promise<Instant>,
 ) => FieldRef<Types>;
+
+export interface TimeFields {
+  time: TimeField<string>;
+  nullableTime: TimeField<string | null>;
+}
 
 function acceptsText(serialize: ((value: unknown) => unknown) | undefined): boolean {
   try {
@@ -25,7 +30,7 @@ function acceptsText(serialize: ((value: unknown) => unknown) | undefined): bool
  * Makes DateTime fields. The host may define that scalar after this call or not at all, and its own may take
  * Dates or strings. So the scalar is looked at only when the schema is built.
  */
-export function addDateTime(builder: Builder): TimeField {
+export function addDateTime(builder: Builder): TimeFields {
   let isForText = true;
   builder.configStore.onPrepare(() => {
     if (builder.configStore.hasConfig('DateTime')) {
@@ -37,22 +42,26 @@ export function addDateTime(builder: Builder): TimeField {
       serialize: (value) => value,
     });
   });
-  const toScalar = (instant: string): unknown => (isForText ? `${instant.slice(0, 23)}Z` : new Date(instant));
+  const toScalar = (instant: string | null): unknown =>
+    instant && (isForText ? `${instant.slice(0, 23)}Z` : new Date(instant));
 
-  return <Parent>(
-    t: Fields<Parent>,
-    description: string,
-    read: (parent: Parent, context: object) => string | Promise<string>,
-  ) =>
-    (t as PothosSchemaTypes.FieldBuilder<Types, Parent, 'Object'>).field({
-      type: 'DateTime',
-      nullable: false,
-      description,
-      resolve: (parent, _, context) => {
-        const instant = read(parent, context);
-        return typeof instant === 'string' ? toScalar(instant) : instant.then(toScalar);
-      },
-    });
+  function timeField(isNullable: boolean): TimeField<string | null> {
+    return <Parent>(
+      t: Fields<Parent>,
+      description: string,
+      read: (parent: Parent, context: object) => string | null | Promise<string | null>,
+    ) =>
+      (t as PothosSchemaTypes.FieldBuilder<Types, Parent, 'Object'>).field({
+        type: 'DateTime',
+        nullable: isNullable,
+        description,
+        resolve: (parent, _, context) => {
+          const instant = read(parent, context);
+          return instant === null || typeof instant === 'string' ? toScalar(instant) : instant.then(toScalar);
+        },
+      });
+  }
+  return { time: timeField(false), nullableTime: timeField(true) };
 }
 
 /** Options for a field that is never null, whatever the builder's default. */

@@ -56,7 +56,11 @@ export function addQueueSummary(schemaContext: SchemaContext): void {
       health: t.field({
         type: health,
         ...nonNull('Is it stuck, and why?'),
-        resolve: async (row, _, context) => (await loadersOf(row, context).health())(row.type),
+        resolve: async (row, _, context) => {
+          const loaders = loadersOf(row, context);
+          const [healthOf, holds] = await Promise.all([loaders.health(), loaders.holds().load(row.type)]);
+          return healthOf(row.type, holds);
+        },
       }),
       activity: t.field({
         type: [refs.queueActivity],

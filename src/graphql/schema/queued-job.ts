@@ -12,9 +12,11 @@ import type { SchemaContext } from './schema-context.js';
 
 const WAIT_REASONS: Record<WaitReason, { description: string }> = {
   BACKING_OFF: { description: 'An attempt failed, and the wait before the next has not ended.' },
-  SCHEDULED: { description: 'It was enqueued for later.' },
+  SCHEDULED: { description: 'It was enqueued for later, or its handler has postponed it.' },
+  PAUSED: { description: 'The host has paused its type.' },
   NO_WORKER: { description: 'No live worker takes its type, or the agent that it is assigned to is offline.' },
   DRAINING: { description: 'Every worker that could take it is draining.' },
+  LIMITED: { description: 'A limit on how many jobs of its type may run or start is full.' },
   AT_CAPACITY: { description: 'Every worker that could take it is full.' },
   READY: { description: 'A worker has room and takes jobs in priority order.' },
 };
@@ -24,7 +26,7 @@ export function addQueuedJob(schemaContext: SchemaContext): void {
   const { builder, requestOf, loadersOf, time } = schemaContext;
   const waitReason = builder.enumType('JobWaitReason', {
     description:
-      'Why a queued job has not started: the first that applies of BACKING_OFF, SCHEDULED, NO_WORKER, DRAINING, AT_CAPACITY and READY.',
+      'Why a queued job has not started: the first that applies of BACKING_OFF, SCHEDULED, PAUSED, NO_WORKER, DRAINING, LIMITED, AT_CAPACITY and READY.',
     values: WAIT_REASONS,
   });
 
@@ -40,7 +42,10 @@ export function addQueuedJob(schemaContext: SchemaContext): void {
       ...nonNull('Why it has not started.'),
       resolve: async (job, _, context) => {
         const loaders = loadersOf(job, context);
-        return waitReasonOf(job, ...(await Promise.all([loaders.workers(), loaders.workload()])));
+        return waitReasonOf(
+          job,
+          ...(await Promise.all([loaders.holds().load(job.type), loaders.workers(), loaders.workload()])),
+        );
       },
     }),
   }));

@@ -8,7 +8,7 @@ import type { Figures, Summary } from '../../read/summaries.js';
 import type { Builder, Host, Types } from '../host.js';
 import type { WorkspaceLoaders } from '../loaders.js';
 import type { RequestOf } from '../request-context.js';
-import { addDateTime, type TimeField } from './fields.js';
+import { addDateTime, type TimeFields } from './fields.js';
 
 export type Ref<Shape> = ObjectRef<Types, Shape>;
 type Declared<Shape> = ImplementableObjectRef<Types, Shape>;
@@ -26,14 +26,13 @@ interface Refs {
 }
 
 /** What each part of the schema is built with. It is made for each builder, because a ref belongs to one. */
-export interface SchemaContext {
+export interface SchemaContext extends TimeFields {
   builder: Builder;
   host: Host;
   refs: Refs;
   requestOf: RequestOf;
   /** The request's loaders for the workspace that a parent object belongs to. */
   loadersOf: (parent: { workspaceId: string }, context: object) => WorkspaceLoaders;
-  time: TimeField;
 }
 
 export function createSchemaContext(builder: Builder, host: Host, requestOf: RequestOf): SchemaContext {
@@ -61,6 +60,6 @@ export function createSchemaContext(builder: Builder, host: Host, requestOf: Req
     refs,
     requestOf,
     loadersOf: ({ workspaceId }, context) => requestOf(context).within(workspaceId),
-    time: addDateTime(builder),
+    ...addDateTime(builder),
   };
 }

@@ -18,8 +18,10 @@ export const PRIORITIES = Object.keys(PRIORITY_TONES) as Priority[];
 const REASONS: Record<WaitReason, [Tone, unassigned: string, assigned?: string]> = {
   BACKING_OFF: ['warn', 'Backing off'],
   SCHEDULED: ['plain', 'Scheduled'],
+  PAUSED: ['info', 'Paused'],
   NO_WORKER: ['bad', 'No worker', 'Agent offline'],
   DRAINING: ['warn', 'Workers draining', 'Agent draining'],
+  LIMITED: ['info', 'At its limit'],
   AT_CAPACITY: ['info', 'Workers full', 'Agent full'],
   READY: ['good', 'Ready'],
 };

@@ -6,6 +6,7 @@ import { Badge, Time, type Tone } from './cells.js';
 import { type Column, Table } from './table.js';
 
 const TONES: Record<HealthStatus, Tone> = {
+  PAUSED: 'info',
   NO_WORKERS: 'bad',
   FALLING_BEHIND: 'bad',
   NEEDS_ATTENTION: 'warn',

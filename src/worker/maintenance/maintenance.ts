@@ -14,6 +14,7 @@ const STOP_MS = 1500;
 
 /** The chores that every process with a worker shares, in small batches and without a leader. */
 export class Maintenance {
+  readonly #context: WriteContext;
   readonly #deadJobHook: DeadJobHook;
   readonly #outbox: Loop;
   readonly #loops: Loop[];
@@ -39,6 +40,7 @@ export class Maintenance {
       }
     };
 
+    this.#context = context;
     this.#deadJobHook = new DeadJobHook(context);
     this.#outbox = every(1000, 'announce dead jobs', () => this.#deadJobHook.tick());
     this.#loops = [
@@ -55,11 +57,11 @@ export class Maintenance {
     this.#outbox.wake();
   }
 
-  /** Jobs that died just now are still announced. */
+  /** Jobs that died just now are still announced, and reads are not left to add up the last changes. */
   async stop(): Promise<void> {
     const stopped = Promise.all(this.#loops.map((loop) => loop.stop()));
     await settledWithin(
-      stopped.then(() => this.#deadJobHook.tick()),
+      stopped.then(() => Promise.all([this.#deadJobHook.tick(), rollUp(this.#context.db)])),
       STOP_MS,
     );
   }
