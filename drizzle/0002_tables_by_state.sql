@@ -317,6 +317,7 @@ INSERT INTO workqueue.processing_jobs
     gen_random_uuid(), worker_id, coalesce(worker.agent, ''), false, NULL
   FROM pg_temp.old_jobs job LEFT JOIN workqueue.workers worker ON worker.id = job.worker_id WHERE state = 'processing';
 DELETE FROM workqueue.workers;
+ALTER TABLE workqueue.workers ADD pending_token uuid;
 
 INSERT INTO workqueue.unique_keys
   SELECT workspace_id, type, unique_key, id FROM workqueue.jobs WHERE unique_key IS NOT NULL AND state <= 'processing';
@@ -451,7 +452,7 @@ DECLARE
   has_failed boolean;
 BEGIN
   WITH appended AS (INSERT INTO "workqueue"."job_count_changes" (at, workspace_id, type, agent, rank, queued, awaiting_retry, scheduled, dead, unretried, completed, cancelled, enqueues, completions, failed_attempts, deaths, waits)
-  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, sum(sign), sum(sign * (moved.failures > 0)::int), sum(sign * (NOT moved.is_ready)::int), 0, 0, 0, 0, count(*) FILTER (WHERE moved.enqueued_at = statement_timestamp()), 0, count(*) FILTER (WHERE moved.failed_at = statement_timestamp()), 0, NULL
+  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, sum(sign * (true)::int), sum(sign * (moved.failures > 0)::int), sum(sign * (NOT moved.is_ready)::int), 0, 0, 0, 0, count(*) FILTER (WHERE moved.enqueued_at = statement_timestamp()), 0, count(*) FILTER (WHERE moved.failed_at = statement_timestamp()), 0, NULL
   FROM (SELECT 1 AS sign, * FROM added) moved
   GROUP BY moved.workspace_id, moved.type, moved.agent, moved.rank
   RETURNING scheduled, awaiting_retry)
@@ -479,7 +480,7 @@ DECLARE
   has_failed boolean;
 BEGIN
   WITH appended AS (INSERT INTO "workqueue"."job_count_changes" (at, workspace_id, type, agent, rank, queued, awaiting_retry, scheduled, dead, unretried, completed, cancelled, enqueues, completions, failed_attempts, deaths, waits)
-  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, sum(sign), sum(sign * (moved.failures > 0)::int), sum(sign * (NOT moved.is_ready)::int), 0, 0, 0, 0, 0, 0, 0, 0, NULL
+  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, sum(sign * (true)::int), sum(sign * (moved.failures > 0)::int), sum(sign * (NOT moved.is_ready)::int), 0, 0, 0, 0, 0, 0, 0, 0, NULL
   FROM (SELECT 1 AS sign, * FROM added UNION ALL SELECT -1, * FROM removed) moved
   GROUP BY moved.workspace_id, moved.type, moved.agent, moved.rank
   RETURNING scheduled, awaiting_retry)
@@ -507,7 +508,7 @@ DECLARE
   has_failed boolean;
 BEGIN
   WITH appended AS (INSERT INTO "workqueue"."job_count_changes" (at, workspace_id, type, agent, rank, queued, awaiting_retry, scheduled, dead, unretried, completed, cancelled, enqueues, completions, failed_attempts, deaths, waits)
-  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, sum(sign), sum(sign * (moved.failures > 0)::int), sum(sign * (NOT moved.is_ready)::int), 0, 0, 0, 0, 0, 0, 0, 0, CASE WHEN EXISTS (SELECT FROM "workqueue"."processing_jobs" WHERE "workqueue"."processing_jobs"."id" = (SELECT id FROM removed LIMIT 1)) THEN array_agg(floor(ln(greatest(date_part('epoch', statement_timestamp() - moved.run_at), 0.0001)) / ln(1.15::float8))::smallint) END
+  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, sum(sign * (true)::int), sum(sign * (moved.failures > 0)::int), sum(sign * (NOT moved.is_ready)::int), 0, 0, 0, 0, 0, 0, 0, 0, CASE WHEN EXISTS (SELECT FROM "workqueue"."processing_jobs" WHERE "workqueue"."processing_jobs"."id" = (SELECT id FROM removed LIMIT 1)) THEN array_agg(floor(ln(greatest(date_part('epoch', statement_timestamp() - moved.run_at), 0.0001)) / ln(1.15::float8))::smallint) END
   FROM (SELECT -1 AS sign, * FROM removed) moved
   GROUP BY moved.workspace_id, moved.type, moved.agent, moved.rank
   RETURNING scheduled, awaiting_retry)
@@ -532,7 +533,7 @@ CREATE OR REPLACE TRIGGER count_queued_jobs_delete AFTER DELETE ON "workqueue"."
 CREATE OR REPLACE FUNCTION workqueue.count_dead_jobs_insert() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
   INSERT INTO "workqueue"."job_count_changes" (at, workspace_id, type, agent, rank, queued, awaiting_retry, scheduled, dead, unretried, completed, cancelled, enqueues, completions, failed_attempts, deaths, waits)
-  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, 0, 0, 0, sum(sign), sum(sign * (moved.retry_job_id IS NULL)::int), 0, 0, 0, 0, count(*) FILTER (WHERE moved.failed_at = statement_timestamp()), count(*) FILTER (WHERE moved.failed_at = statement_timestamp()), NULL
+  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, 0, 0, 0, sum(sign * (true)::int), sum(sign * (moved.retry_job_id IS NULL)::int), 0, 0, 0, 0, count(*) FILTER (WHERE moved.failed_at = statement_timestamp()), count(*) FILTER (WHERE moved.failed_at = statement_timestamp()), NULL
   FROM (SELECT 1 AS sign, * FROM added) moved
   GROUP BY moved.workspace_id, moved.type, moved.agent, moved.rank;
   INSERT INTO "workqueue"."failure_group_changes" (workspace_id, is_retrying, signature, type, incident_id, jobs, last_failed_at)
@@ -548,7 +549,7 @@ CREATE OR REPLACE TRIGGER count_dead_jobs_insert AFTER INSERT ON "workqueue"."de
 CREATE OR REPLACE FUNCTION workqueue.count_dead_jobs_update() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
   INSERT INTO "workqueue"."job_count_changes" (at, workspace_id, type, agent, rank, queued, awaiting_retry, scheduled, dead, unretried, completed, cancelled, enqueues, completions, failed_attempts, deaths, waits)
-  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, 0, 0, 0, sum(sign), sum(sign * (moved.retry_job_id IS NULL)::int), 0, 0, 0, 0, 0, 0, NULL
+  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, 0, 0, 0, sum(sign * (true)::int), sum(sign * (moved.retry_job_id IS NULL)::int), 0, 0, 0, 0, 0, 0, NULL
   FROM (SELECT 1 AS sign, * FROM added UNION ALL SELECT -1, * FROM removed) moved
   GROUP BY moved.workspace_id, moved.type, moved.agent, moved.rank;
   INSERT INTO "workqueue"."failure_group_changes" (workspace_id, is_retrying, signature, type, incident_id, jobs, last_failed_at)
@@ -564,7 +565,7 @@ CREATE OR REPLACE TRIGGER count_dead_jobs_update AFTER UPDATE ON "workqueue"."de
 CREATE OR REPLACE FUNCTION workqueue.count_dead_jobs_delete() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
   INSERT INTO "workqueue"."job_count_changes" (at, workspace_id, type, agent, rank, queued, awaiting_retry, scheduled, dead, unretried, completed, cancelled, enqueues, completions, failed_attempts, deaths, waits)
-  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, 0, 0, 0, sum(sign), sum(sign * (moved.retry_job_id IS NULL)::int), 0, 0, 0, 0, 0, 0, NULL
+  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, 0, 0, 0, sum(sign * (true)::int), sum(sign * (moved.retry_job_id IS NULL)::int), 0, 0, 0, 0, 0, 0, NULL
   FROM (SELECT -1 AS sign, * FROM removed) moved
   GROUP BY moved.workspace_id, moved.type, moved.agent, moved.rank;
   INSERT INTO "workqueue"."failure_group_changes" (workspace_id, is_retrying, signature, type, incident_id, jobs, last_failed_at)

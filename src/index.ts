@@ -1,5 +1,7 @@
 export type { DrizzleTransaction } from './db/drizzle-transaction.js';
 export { PermanentError, RetryLater } from './errors/handler-errors.js';
+export { OutcomeUnknownError } from './errors/outcome-unknown-error.js';
+export { RetryRefusedError } from './errors/retry-refused-error.js';
 export { type AddWorkQueueOptions, addWorkQueue } from './graphql/add-work-queue.js';
 export type { Viewer } from './graphql/host.js';
 export type { Job, StoredJob } from './model/job.js';

@@ -25,6 +25,7 @@ import { abort } from './write/abort.js';
 import { cancel, demote, promote, resume } from './write/bulk-actions.js';
 import { type Enqueued, enqueue } from './write/enqueue.js';
 import { pause, unpause } from './write/pauses.js';
+import { type Correction, recount } from './write/recount.js';
 import { type RetryRequest, retry } from './write/retry.js';
 import { schedule, unschedule } from './write/schedules.js';
 import { closeWriteContext, createWriteContext } from './write/write-context.js';
@@ -68,6 +69,8 @@ export interface WorkQueue<Payloads = AnyPayloads> extends ReadableQueue {
   retry(request: RetryRequest<Payloads>): Promise<{ jobId: string }>;
   /** The job with its payload, or null if this workspace has none with that id. */
   getJob(request: { workspaceId: string; jobId: string }): Promise<StoredJob<Payloads> | null>;
+  /** Counts every job again and mends the counts that are wrong, as after a restore. Workers may go on meanwhile. */
+  recount(): Promise<{ corrections: Correction[] }>;
   /** Stops this queue's workers and closes the connections that it opened. */
   close(): Promise<void>;
 }
@@ -140,6 +143,7 @@ export function createWorkQueue<Payloads extends object = AnyPayloads>(
       const id = cleanJobId(jobId);
       return id === null ? null : jobWithPayload(scopeOf(workspaceId), id);
     },
+    recount: async () => ({ corrections: await recount(db) }),
     close() {
       closed ??= supervisor.close().then(() => closeWriteContext(context));
       return closed;

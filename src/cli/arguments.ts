@@ -5,10 +5,11 @@ export const HELP: string = `Usage: workqueue <command> [options]
 Commands:
   demo      Run an example platform with real workers, the page and GraphiQL
   migrate   Create or upgrade the queue's tables
+  recount   Count the jobs again, and mend the counts that are wrong
   serve     Show one workspace of an existing database, read-only
 
 Options:
-  --database-url URL   For migrate and serve, DATABASE_URL unless given.
+  --database-url URL   For migrate, recount and serve, DATABASE_URL unless given.
                        The demo writes sample data, so it runs on an embedded database unless given.
   --workspace ID       serve: the workspace to show (required)
   --incidents TABLE    serve: a table or view with id, workspace_id, title and perhaps url
@@ -29,7 +30,11 @@ export type ServeCommand = {
   incidents: string | undefined;
 };
 export type Command =
-  { name: 'help' } | { name: 'version' } | { name: 'migrate'; databaseUrl: string } | DemoCommand | ServeCommand;
+  | { name: 'help' }
+  | { name: 'version' }
+  | { name: 'migrate' | 'recount'; databaseUrl: string }
+  | DemoCommand
+  | ServeCommand;
 
 type Given = Partial<
   Record<'database-url' | 'workspace' | 'incidents' | 'port', string> & Record<'help' | 'version', boolean>
@@ -38,6 +43,7 @@ type Given = Partial<
 const TAKES = new Map([
   ['demo', ['database-url', 'port']],
   ['migrate', ['database-url']],
+  ['recount', ['database-url']],
   ['serve', ['database-url', 'port', 'workspace', 'incidents']],
 ]);
 
@@ -74,15 +80,16 @@ export function parseCommand(args: string[], env: NodeJS.ProcessEnv): Command {
   const name = positionals[0]?.toLowerCase();
   if (values.help || name === 'help') return { name: 'help' };
   if (values.version) return { name: 'version' };
-  if (name === undefined) throw new UsageError('A command is needed: demo, migrate or serve.');
+  if (name === undefined) throw new UsageError('A command is needed: demo, migrate, recount or serve.');
   const takes = TAKES.get(name);
-  if (!takes) throw new UsageError(`Unknown command "${name.slice(0, 20)}". The commands are demo, migrate and serve.`);
+  if (!takes)
+    throw new UsageError(`Unknown command "${name.slice(0, 20)}". The commands are demo, migrate, recount and serve.`);
   if (positionals.length > 1) throw new UsageError(`${name} takes only options, such as --database-url.`);
   const stray = Object.keys(values).find((option) => !takes.includes(option));
   if (stray) throw new UsageError(`${name} does not take --${stray}.`);
 
   const url = values['database-url'];
-  if (name === 'migrate') return { name, databaseUrl: toUrl(url ?? env.DATABASE_URL) };
+  if (name === 'migrate' || name === 'recount') return { name, databaseUrl: toUrl(url ?? env.DATABASE_URL) };
   const port = toPort(values.port ?? env.PORT);
   if (name === 'demo') return { name, port, databaseUrl: url === undefined ? undefined : toUrl(url) };
   const workspaceId = values.workspace?.trim();

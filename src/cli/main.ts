@@ -12,6 +12,8 @@ async function run(command: Command): Promise<void> {
       return console.log(JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8')).version);
     case 'migrate':
       return (await import('./migrate.js')).migrate(command.databaseUrl);
+    case 'recount':
+      return (await import('./recount.js')).recount(command.databaseUrl);
     case 'serve':
       return (await import('./serve.js')).serve(command);
     case 'demo':

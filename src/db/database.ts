@@ -9,21 +9,35 @@ import {
 } from './connection.js';
 import { migrate, type OnProgress } from './migrate.js';
 import { Pool, type PoolOwner } from './pool.js';
+import { type ConnectionSource, RenewableClient, sourceOf } from './renewable-client.js';
 import { bind, type Client, type Statement } from './statement.js';
 import { VersionCheck } from './version.js';
+import { Watchdog } from './watchdog.js';
 
 const BACKGROUND_MS = 60_000;
+/** A chore that meets a lock tries again later, and leaves its connection to the others. */
+const CHORE_LOCK_MS = 1000;
 const CLOSE_SECONDS = 5;
 export const READ_CONNECTIONS: number = 6;
 
+/** For a URL that does not set them. */
+const URL_DEFAULTS = { connect_timeout: 5 };
+
 const OWN_OPTIONS = {
-  connect_timeout: 5,
-  idle_timeout: 15,
+  min: 0,
   // The driver would wait up to 20 seconds between reconnections, which is most of a lease.
   backoff: (retries: number): number => Math.min(0.05 * 2 ** retries, 1),
   onnotice: (): void => {},
   unref_sockets: true,
 };
+const IDLE_SECONDS = 15;
+
+function optionsOfUrl(url: string): postgres.ParsedOptions {
+  const given = new URLSearchParams(url.split('?')[1]);
+  const defaults = Object.entries(URL_DEFAULTS).filter(([name]) => !given.has(name));
+  // A client opens no connection until it is used.
+  return postgres(url, Object.fromEntries(defaults)).options;
+}
 
 /** The queue's connections. Each kind of work has its own, so that slow work cannot starve a heartbeat. */
 export class Database implements PoolOwner {
@@ -34,41 +48,54 @@ export class Database implements PoolOwner {
   readonly claims: Pool;
   readonly heartbeats: Pool;
   readonly maintenance: Pool;
-  /** The host's client, or the one made from its URL. */
-  readonly client: postgres.Sql;
-  /** Absent where LISTEN cannot work: through PgBouncer, or on a single connection. */
-  readonly listener: postgres.Sql | undefined;
-  readonly #owned: postgres.Sql[] = [];
-  readonly #forWorkers: postgres.Sql[];
+  /** A client with one connection may be all that its server allows, as with PGlite. Then everything shares it. */
+  readonly isSingle: boolean;
+  readonly watchdog: Watchdog | undefined;
+  /** Each is called when the connections are replaced. */
+  readonly reconnectListeners = new Set<() => void>();
+  readonly #options: postgres.ParsedOptions;
+  readonly #clients: RenewableClient[] = [];
+  readonly #forWorkers: RenewableClient[];
   readonly #version = new VersionCheck();
   #isClosed = false;
 
   constructor(source: string | postgres.Sql, prepare: boolean | undefined) {
-    const isOwn = typeof source === 'string';
-    const client = isOwn
-      ? this.#own(postgres(source, { ...OWN_OPTIONS, ...(prepare === false && { prepare }) }))
-      : source;
-    this.client = client;
-    this.prepare = prepare !== false && client.options.prepare;
+    this.#options = typeof source === 'string' ? optionsOfUrl(source) : source.options;
+    this.prepare = prepare !== false && this.#options.prepare;
+    this.isSingle = this.#options.max === 1;
 
-    // A client with one connection may be all that its server allows, as with PGlite.
-    const isSingle = client.options.max === 1;
-    const beside = (max: number): postgres.Sql =>
-      isSingle ? client : this.#own(postgres({ ...(client.options as object), ...OWN_OPTIONS, max, min: 0 }));
+    const own = (max: number): RenewableClient => {
+      const client = new RenewableClient(() => this.openClient(max));
+      this.#clients.push(client);
+      return client;
+    };
+    const shared = this.isSingle ? (typeof source === 'string' ? own(1) : sourceOf(source)) : undefined;
+    const connections = (max: number): ConnectionSource => shared ?? own(max);
 
-    this.writes = new Pool(client, this);
-    this.reads = new Pool(beside(READ_CONNECTIONS), this, LIMITS.readMs);
-    const [claims, maintenance, heartbeats] = [beside(4), beside(2), beside(1)];
-    this.#forWorkers = isSingle ? [] : [claims, maintenance, heartbeats];
-    this.claims = new Pool(claims, this, BACKGROUND_MS);
-    this.maintenance = new Pool(maintenance, this, BACKGROUND_MS);
-    this.heartbeats = new Pool(heartbeats, this);
-    this.listener = this.prepare && !isSingle ? heartbeats : undefined;
+    this.writes = new Pool(connections(this.#options.max), this, { isForHost: true });
+    this.reads = new Pool(connections(READ_CONNECTIONS), this, { timeoutMs: LIMITS.readMs, isUnwatched: true });
+    const forEveryone = this.#clients.length;
+    this.claims = new Pool(connections(4), this, { timeoutMs: BACKGROUND_MS });
+    this.maintenance = new Pool(connections(2), this, { timeoutMs: BACKGROUND_MS, lockTimeoutMs: CHORE_LOCK_MS });
+    this.heartbeats = new Pool(connections(1), this, {});
+    this.#forWorkers = this.#clients.slice(forEveryone);
+    this.watchdog = this.isSingle ? undefined : new Watchdog(() => this.openClient(1), this.#clients);
   }
 
-  #own(client: postgres.Sql): postgres.Sql {
-    this.#owned.push(client);
-    return client;
+  /** A new client with the host's settings. The caller ends it. */
+  openClient(max: number): postgres.Sql {
+    const { prepare } = this;
+    const idle = { idle_timeout: this.#options.idle_timeout || IDLE_SECONDS };
+    return postgres({ ...(this.#options as object), ...OWN_OPTIONS, ...idle, prepare, max });
+  }
+
+  /** LISTEN cannot work through PgBouncer, or on a single connection. */
+  get canListen(): boolean {
+    return this.prepare && !this.isSingle;
+  }
+
+  get isReadCommitted(): boolean {
+    return this.#version.isReadCommitted;
   }
 
   checkOpen(): void {
@@ -77,6 +104,12 @@ export class Database implements PoolOwner {
 
   checkVersion(connection: Connection): Promise<void> | undefined {
     return this.#version.hasPassed ? undefined : this.#version.run(connection);
+  }
+
+  reconnect(): void {
+    if (this.#isClosed) return;
+    for (const client of this.#clients) client.renew();
+    for (const listener of this.reconnectListeners) listener();
   }
 
   #checked(connection: Connection): Connection {
@@ -89,34 +122,26 @@ export class Database implements PoolOwner {
     };
   }
 
-  /** On `client`, or on a transaction of it. */
-  connectionOf(client: Client): Connection {
-    return this.#checked({
-      run: (statement, isPrepared = false) => bind(client, statement, isPrepared && this.prepare),
-    });
+  /** On a transaction of `writes`. */
+  connectionOf(tx: Client): Connection {
+    return this.#checked({ run: (statement, isPrepared = false) => bind(tx, statement, isPrepared && this.prepare) });
   }
 
   connectionOfHost(tx: PostgresTransaction | DrizzleExecutor): Connection {
     return this.#checked('unsafe' in tx ? connectionOfPostgres(tx, this.prepare) : connectionOfDrizzle(tx));
   }
 
-  async transaction<Result>(work: (tx: postgres.TransactionSql) => Promise<Result>): Promise<Result> {
-    this.checkOpen();
-    return (await this.client.begin('isolation level read committed', work)) as Result;
-  }
-
   async migrate(onProgress?: OnProgress): Promise<void> {
-    await this.transaction((tx) => migrate(tx, onProgress));
-    this.#version.hasPassed = true;
+    await this.writes.transaction((tx) => migrate(tx, onProgress));
   }
 
-  /** Lets a process exit once its last worker has stopped. The connections open again when needed. */
+  /** Gives back the connections of a process whose last worker has stopped. They open again when needed. */
   releaseWorkerConnections(): void {
-    for (const client of this.#forWorkers) client.close().catch(() => {});
+    if (!this.#isClosed) for (const client of this.#forWorkers) client.renew();
   }
 
   async close(): Promise<void> {
     this.#isClosed = true;
-    await Promise.all(this.#owned.map((client) => client.end({ timeout: CLOSE_SECONDS })));
+    await Promise.all(this.#clients.map((client) => client.end(CLOSE_SECONDS)));
   }
 }

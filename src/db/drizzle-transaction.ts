@@ -1,7 +1,7 @@
 import { PgDialect } from 'drizzle-orm/pg-core';
 import { PostgresJsSession, PostgresJsTransaction } from 'drizzle-orm/postgres-js';
 import type postgres from 'postgres';
-import { UNKNOWN_TYPE } from './statement.js';
+import { type Client, UNKNOWN_TYPE } from './statement.js';
 
 export type DrizzleTransaction = PostgresJsTransaction<Record<string, never>, Record<string, never>>;
 
@@ -9,17 +9,28 @@ export type DrizzleTransaction = PostgresJsTransaction<Record<string, never>, Re
 const DRIZZLE_PARSERS = Object.fromEntries([1082, 1083, 1114, 1115, 1182, 1184, 1185, 1231].map((oid) => [oid, null]));
 
 /** Gives each query what `drizzle(client)` would set on the whole client, which may be the host's. */
-function forDrizzle(tx: postgres.TransactionSql): object {
+function forDrizzle(tx: Client): object {
   return {
     unsafe: (text: string, params: unknown[], options?: postgres.UnsafeQueryOptions): unknown => {
       const values = params.map((value) => (typeof value === 'string' ? tx.typed(value, UNKNOWN_TYPE) : value));
       return tx.unsafe(text, values as never[], options).parsers(DRIZZLE_PARSERS);
     },
-    savepoint: (work: (client: object) => unknown): unknown => tx.savepoint((inner) => work(forDrizzle(inner))),
+    // A name that is used again means the latest savepoint of that name, so these nest.
+    async savepoint(work: (client: object) => unknown): Promise<unknown> {
+      await tx.unsafe('SAVEPOINT workqueue');
+      try {
+        const result = await work(forDrizzle(tx));
+        await tx.unsafe('RELEASE workqueue');
+        return result;
+      } catch (error) {
+        await tx.unsafe('ROLLBACK TO workqueue; RELEASE workqueue');
+        throw error;
+      }
+    },
   };
 }
 
-export function toDrizzle(tx: postgres.TransactionSql): DrizzleTransaction {
+export function toDrizzle(tx: Client): DrizzleTransaction {
   const dialect = new PgDialect();
   const session = new PostgresJsSession(forDrizzle(tx) as never, dialect, undefined);
   return new PostgresJsTransaction(dialect, session as never, undefined);

@@ -95,3 +95,10 @@ export function roomInWorkspace(workspaceId: SQL, type: SQL): SQL<number | null>
 export function hasRoom(room: SQL): SQL {
   return sql`(${room} > 0) IS NOT FALSE`;
 }
+
+const RESCUES_OF_A_SUSPECT = 2;
+
+/** Whether a job has been rescued so often in a row that it may be what kills its process. A process runs one of those at a time. */
+export function isSuspect(rescues: SQLWrapper): SQL<boolean> {
+  return sql`${rescues} >= ${RESCUES_OF_A_SUSPECT}`;
+}

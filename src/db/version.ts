@@ -15,6 +15,11 @@ const COUNT_APPLIED = statement<{ version: string }>()(
   () => sql`SELECT count(*)::text AS version FROM workqueue.migrations`,
 );
 
+const READ_ISOLATION = statement<{ level: string }>()(
+  {},
+  () => sql`SELECT current_setting('default_transaction_isolation') AS level`,
+);
+
 /** Asks the catalog first, because a missing table would abort the transaction, which may be the host's. */
 export async function versionOf(connection: Connection): Promise<number> {
   if ((await connection.run(FIND_JOURNAL({}))).length === 0) return 0;
@@ -30,6 +35,8 @@ export async function versionOf(connection: Connection): Promise<number> {
 /** Makes sure, on the first use of a queue, that the tables are those of this release. */
 export class VersionCheck {
   hasPassed: boolean = false;
+  /** Whether that is the database's default isolation level. */
+  isReadCommitted: boolean = false;
 
   async run(connection: Connection): Promise<void> {
     const version = await versionOf(connection);
@@ -38,6 +45,7 @@ export class VersionCheck {
         `The database has not been migrated for this release of workqueue (version ${version} of ${VERSION}). Call queue.migrate() or run "workqueue migrate".`,
       );
     }
+    this.isReadCommitted = (await connection.run(READ_ISOLATION({})))[0]?.level === 'read committed';
     this.hasPassed = true;
   }
 }

@@ -13,6 +13,8 @@ export interface Lane {
   /** The key of its first job, as last seen: its `runAt` in seconds since 1970, and its id. */
   runAt: number;
   jobId: string;
+  /** Whether that job may be what kills its process. */
+  startsWithSuspect: boolean;
   /** How many more jobs of this type its workspace may start. Null for any number. */
   room: number | null;
 }

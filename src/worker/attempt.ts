@@ -5,6 +5,8 @@ import { type Settings, settingsOf } from '../model/settings.js';
 import { LONGEST_TIMER_MS } from '../model/waiting.js';
 import type { ClaimedJob } from '../write/claim-statement.js';
 import type { Outcome } from '../write/outcomes.js';
+import type { PendingClaim } from './claimer.js';
+import { inCleanContext } from './clean-context.js';
 import type { JobHandler } from './options.js';
 
 /** How long an aborted handler keeps its slot, so that a job seldom runs twice at once. */
@@ -18,6 +20,8 @@ export class Attempt implements Claim {
   readonly token: string;
   readonly type: string;
   readonly workspaceId: string;
+  /** Whether it holds the process's permit to run a suspect. */
+  readonly isSuspect: boolean;
   /** When, on this process's monotonic clock, the claim lapses unless renewed. */
   lapsesAt: number;
   /** Undefined while undecided. Null when there is nothing to record, because the claim was lost. */
@@ -30,12 +34,13 @@ export class Attempt implements Claim {
   #timer: NodeJS.Timeout | undefined;
   #hasEnded = false;
 
-  constructor(job: ClaimedJob, token: string, lapsesAt: number, onEnd: (attempt: Attempt) => void) {
+  constructor(job: ClaimedJob, { token, lapsesAt, suspectId }: PendingClaim, onEnd: (attempt: Attempt) => void) {
     this.jobId = job.jobId;
     this.#earlierFailures = job.failures;
     this.token = token;
     this.type = job.type;
     this.workspaceId = job.workspaceId;
+    this.isSuspect = job.jobId === suspectId;
     this.lapsesAt = lapsesAt;
     this.#isLast = job.attempts >= job.maxAttempts;
     this.#onEnd = onEnd;
@@ -47,15 +52,18 @@ export class Attempt implements Claim {
   }
 
   async run(handler: JobHandler, job: Job, settings: Settings): Promise<void> {
+    // It was cut short while it waited for its turn to start.
+    if (this.outcome !== undefined) return this.#end();
     const { timeoutMs } = settingsOf(settings, this.type);
     this.#timer = setTimeout(() => this.#timeOut(timeoutMs), Math.min(timeoutMs, LONGEST_TIMER_MS));
     const attempt = this;
+    const context = {
+      get signal(): AbortSignal {
+        return attempt.#abortController.signal;
+      },
+    };
     try {
-      await handler(job, {
-        get signal(): AbortSignal {
-          return attempt.#abortController.signal;
-        },
-      });
+      await inCleanContext(() => handler(job, context));
       if (this.outcome === undefined) this.outcome = { kind: 'completed', jobId: this.jobId, token: this.token };
     } catch (thrown) {
       if (this.outcome === undefined) this.outcome = this.#outcomeOf(thrown, settings);

@@ -2,12 +2,15 @@ import { randomUUID } from 'node:crypto';
 import { type FreeSlots, type Lane, planClaim, runningKey, type Share, Turns } from '../model/claim-plan.js';
 import { groupBy } from '../model/group-by.js';
 import type { Claim } from '../model/job.js';
-import { type Claimant, type ClaimResult, completeAndClaim } from '../write/claim.js';
+import { type Claimant, type ClaimRequest, completeAndClaim, recoverClaim } from '../write/claim.js';
 import type { ClaimedJob } from '../write/claim-statement.js';
+import type { Skipped } from '../write/held-jobs.js';
+import { isRefusal } from '../write/outcomes.js';
 import { type Survey, survey } from '../write/survey.js';
 import type { WriteContext } from '../write/write-context.js';
 import { HerdGuard } from './herd-guard.js';
 import { SearchBudget } from './search-budget.js';
+import { suspectPermit } from './suspect-permit.js';
 
 /** A survey lasts ten times as long as it took, within these bounds. The turns among workspaces may lag that far. */
 const SURVEY_LASTS = { times: 10, leastMs: 5, mostMs: 20 };
@@ -19,8 +22,21 @@ type OfWorkspace = { type: string; workspaceId: string };
 const shareKey = (each: OfWorkspace & { rank: number }): string => `${each.rank}\0${runningKey(each)}`;
 const quotaKey = ({ rank, workspaceId }: { rank: number; workspaceId: string }): string => `${rank}\0${workspaceId}`;
 
+/** A claim that has been sent, and whose jobs are not known yet. Heartbeats name it, so that it does not lapse meanwhile. */
+export interface PendingClaim extends ClaimRequest {
+  /** When, on this process's monotonic clock, it lapses unless renewed. */
+  lapsesAt: number;
+}
+
+/** The jobs that one claim has taken. */
+export interface Claimed {
+  claim: PendingClaim;
+  jobs: ClaimedJob[];
+}
+
 /** Finds one worker its jobs: it surveys the lanes that have work, plans each one's share, and claims that. */
 export class Claimer {
+  pendingClaim: PendingClaim | undefined;
   readonly #context: WriteContext;
   readonly #claimant: Claimant;
   readonly #slotsByType: Map<string, number>;
@@ -121,7 +137,7 @@ export class Claimer {
   }
 
   /** Records the completions, and claims for the free slots. */
-  async completeAndClaim(completed: readonly Claim[], free: FreeSlots): Promise<ClaimResult & { token: string }> {
+  async completeAndClaim(completed: readonly Claim[], free: FreeSlots): Promise<Claimed & { skipped: Skipped[] }> {
     const { roomByType, hasHolds } = this.#holds;
     const running = (type: string, workspaceId: string): number =>
       this.#running.get(runningKey({ type, workspaceId })) ?? 0;
@@ -131,8 +147,28 @@ export class Claimer {
     const limitedTypes = [...new Set(shares.map(({ type }) => type))].filter((type) => this.isLimited(type));
     const growth = this.#herdGuard.growthIn(shares, running);
     const token = randomUUID();
-    const request = { claimant: this.#claimant, token, completed, shares, emptyLevels, hasHolds, limitedTypes, growth };
-    const result = await completeAndClaim(this.#context, request);
+    const suspect = shares.flatMap((share) => share.lanes).find((lane) => lane.startsWithSuspect);
+    const suspectId = suspect && suspectPermit.tryTake(token) ? suspect.jobId : undefined;
+    const claimant = this.#claimant;
+    const lapsesAt = performance.now() + claimant.leaseMs;
+    const claim = {
+      claimant,
+      token,
+      completed,
+      shares,
+      emptyLevels,
+      hasHolds,
+      limitedTypes,
+      growth,
+      suspectId,
+      lapsesAt,
+    };
+    if (shares.length > 0) this.pendingClaim = claim;
+    const result = await completeAndClaim(this.#context, claim).catch((error) => {
+      // After any other error it may have committed, and stays pending until it is recovered.
+      if (isRefusal(error)) this.#settle(claim, []);
+      throw error;
+    });
 
     const { jobs, isOutranked, heldTypes } = result;
     this.#claimBudget.spend(result.searchMs, 3 * (emptyLevels.length + shares.length) + jobs.length);
@@ -145,7 +181,27 @@ export class Claimer {
     for (const type of limitedTypes) {
       if (jobs.some((job) => job.type === type)) this.#forgetLanesOf(type);
     }
-    return { ...result, token };
+    return { ...this.#settle(claim, jobs), skipped: result.skipped };
+  }
+
+  /** Gives up the permit of the claim with this token, if it has that. The suspects that were passed over come next. */
+  releaseSuspect(token: string): void {
+    suspectPermit.release(token);
+    this.#lastClaim = 'outdated';
+  }
+
+  /** After a claim has failed: the jobs that it took, if it committed and only its reply was lost. */
+  async recover(claim: PendingClaim): Promise<Claimed> {
+    const jobs = await recoverClaim(this.#context, claim);
+    this.#lastClaim = 'outdated';
+    return this.#settle(claim, jobs);
+  }
+
+  /** If the claim took its suspect, it keeps the permit until that job's outcome is recorded. */
+  #settle(claim: PendingClaim, jobs: ClaimedJob[]): Claimed {
+    this.pendingClaim = undefined;
+    if (claim.suspectId && !jobs.some(({ jobId }) => jobId === claim.suspectId)) suspectPermit.release(claim.token);
+    return { claim, jobs };
   }
 
   /** Only a survey can tell what room a limited type has left, and when it has more. */
@@ -164,7 +220,7 @@ export class Claimer {
       this.#addRunning(share, claimed.length);
       for (const lane of share.lanes) {
         const last = claimed.findLast(({ agent }) => (agent ?? '') === lane.agent);
-        if (last) Object.assign(lane, { runAt: last.runAt, jobId: last.jobId });
+        if (last) Object.assign(lane, { runAt: last.runAt, jobId: last.jobId, startsWithSuspect: false });
       }
       const isQuotaFilled = share.quota !== undefined && jobsByQuota.get(quotaKey(share))?.length === share.quota;
       if (claimed.length === share.jobs || isQuotaFilled) continue;

@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import type { FreeSlots } from '../model/claim-plan.js';
 import type { Claim } from '../model/job.js';
 import { type Claimant, jobOf } from '../write/claim.js';
@@ -7,7 +8,7 @@ import { ANY_TYPE } from '../write/notifier.js';
 import { isRefusal, type Outcome, recordIfStillHeld } from '../write/outcomes.js';
 import type { WriteContext } from '../write/write-context.js';
 import { Attempt } from './attempt.js';
-import { Claimer } from './claimer.js';
+import { type Claimed, Claimer, type PendingClaim } from './claimer.js';
 import { Loop } from './loop.js';
 import type { JobHandler, WorkerSettings } from './options.js';
 import type { Slots } from './slots.js';
@@ -16,13 +17,14 @@ import type { Slots } from './slots.js';
 const FIRST_POLL_MS = 20;
 const LONGEST_POLL_MS = 500;
 const LONGEST_RETRY_MS = 2000;
+/** How long handlers may keep the event loop, one after another, before heartbeats get a turn. */
+const STARTING_MS = 20;
 
 const NO_SLOTS: FreeSlots = { byType: new Map(), total: 0 };
 
 interface Recorded {
   skipped: Skipped[];
-  jobs: ClaimedJob[];
-  token: string;
+  claimed?: Claimed;
 }
 
 /** Keeps a worker's slots full: each tick records what has ended and claims as many jobs as can start at once. */
@@ -30,7 +32,6 @@ export class Dispatcher {
   /** Attempts that have a slot, or an outcome that is not recorded yet. */
   readonly #attempts = new Set<Attempt>();
   readonly #context: WriteContext;
-  readonly #claimant: Claimant;
   readonly #handlers: WorkerSettings['handlers'];
   readonly #slots: Slots;
   readonly #claimer: Claimer;
@@ -54,7 +55,6 @@ export class Dispatcher {
     onDeath: () => void,
   ) {
     this.#context = context;
-    this.#claimant = claimant;
     this.#handlers = handlers;
     this.#slots = slots;
     this.#claimer = new Claimer(context, claimant, slots.free().byType);
@@ -68,6 +68,10 @@ export class Dispatcher {
   /** The attempts whose claims this worker believes it holds. */
   claims(): Attempt[] {
     return [...this.#attempts].filter(({ outcome }) => outcome !== null);
+  }
+
+  get pendingClaim(): PendingClaim | undefined {
+    return this.#claimer.pendingClaim;
   }
 
   start(): void {
@@ -90,6 +94,7 @@ export class Dispatcher {
   }
 
   async #tick(): Promise<number> {
+    await this.#recoverLostClaim();
     this.#earlyAborts = [];
     // A slot is free only in the tick that records its job, so no snapshot shows a worker over its capacity.
     const ended = this.#ended.splice(0);
@@ -114,6 +119,10 @@ export class Dispatcher {
     return this.isDraining ? pollMs : Math.min(pollMs, this.#claimer.nextClaimInMs);
   }
 
+  async #recoverLostClaim(): Promise<void> {
+    if (this.pendingClaim) await this.#startAll(await this.#claimer.recover(this.pendingClaim));
+  }
+
   async #survey(): Promise<void> {
     if (!this.isDraining) await this.#claimer.surveyIfNeeded(this.#slots.free());
   }
@@ -121,17 +130,15 @@ export class Dispatcher {
   /** Gives the number of jobs that it has started. */
   async #recordAndStart(mayClaim: boolean): Promise<number> {
     const outcomes = this.#unrecorded.flatMap(({ outcome }) => outcome ?? []);
-    const lapsesAt = performance.now() + this.#claimant.leaseMs;
-    const { skipped, jobs, token } = await this.#recordAndClaim(outcomes, mayClaim).catch((error) => {
+    const { skipped, claimed } = await this.#recordAndClaim(outcomes, mayClaim).catch((error) => {
       if (outcomes.length === 0 || !isRefusal(error)) throw error;
       return this.#recordOneByOne(outcomes);
     });
 
     this.#forgetRecorded(skipped);
     if (outcomes.some((outcome) => outcome.kind === 'failed' && outcome.isFinal)) this.#onDeath();
-    for (const job of jobs) this.#begin(job, token, lapsesAt);
-    for (const claim of this.#earlyAborts.splice(0)) this.abort(claim);
-    return jobs.length;
+    if (claimed) await this.#startAll(claimed);
+    return claimed?.jobs.length ?? 0;
   }
 
   /** If it rejects, sending the same outcomes again is safe. */
@@ -145,7 +152,7 @@ export class Dispatcher {
     const result = await this.#claimer.completeAndClaim(completed, free);
     // Their jobs may be due again at once.
     if (setbacks.length > 0) this.#claimer.forgetSurvey();
-    return { skipped: [...skipped, ...result.skipped], jobs: result.jobs, token: result.token };
+    return { skipped: [...skipped, ...result.skipped], claimed: result };
   }
 
   /** One outcome that the database refuses may not hold back the others. Its own claim lapses and is rescued. */
@@ -159,7 +166,7 @@ export class Dispatcher {
         this.#context.settings.log.error('the database refused the outcome of a job', error);
       }
     }
-    return { skipped, jobs: [], token: '' };
+    return { skipped };
   }
 
   #forgetRecorded(skipped: Skipped[]): void {
@@ -174,6 +181,7 @@ export class Dispatcher {
         continue;
       }
       this.#attempts.delete(attempt);
+      if (attempt.isSuspect) this.#claimer.releaseSuspect(attempt.token);
       if (this.#byJobId.get(attempt.jobId) === attempt) this.#byJobId.delete(attempt.jobId);
     }
   }
@@ -183,21 +191,36 @@ export class Dispatcher {
     this.#loop?.wake();
   };
 
-  #begin(job: ClaimedJob, token: string, lapsesAt: number): void {
+  async #startAll({ claim, jobs }: Claimed): Promise<void> {
+    // All are registered first, so that a heartbeat between two starts names the rest too.
+    const starting = jobs.map((job) => ({ job, attempt: this.#register(job, claim) }));
+    for (const early of this.#earlyAborts.splice(0)) this.abort(early);
+    let yieldAt = performance.now() + STARTING_MS;
+    for (const { job, attempt } of starting) {
+      void attempt.run(this.#handlers.get(job.type) as JobHandler, jobOf(job), this.#context.settings);
+      // A handler may do its blocking work after an `await` that is ready at once.
+      await undefined;
+      if (performance.now() > yieldAt) {
+        await setImmediate();
+        yieldAt = performance.now() + STARTING_MS;
+      }
+    }
+  }
+
+  #register(job: ClaimedJob, claim: PendingClaim): Attempt {
     // The job was rescued from this very worker, which had not heard yet.
     const earlier = this.#byJobId.get(job.jobId);
     if (earlier) {
       earlier.loseClaim();
       earlier.outcome = null;
     }
-    const attempt = new Attempt(job, token, lapsesAt, this.#onEnd);
+    const attempt = new Attempt(job, claim, this.#onEnd);
     this.#attempts.add(attempt);
     this.#byJobId.set(job.jobId, attempt);
     this.#slots.take(job.type);
     // A claim that was on its way when the grace ran out goes back unstarted.
     if (this.#isInterrupted) attempt.interrupt();
-    const handler = this.#isInterrupted ? (): void => {} : (this.#handlers.get(job.type) as JobHandler);
-    void attempt.run(handler, jobOf(job), this.#context.settings);
+    return attempt;
   }
 
   /** Takes nothing new, and resolves when every outcome is recorded. */
@@ -218,6 +241,9 @@ export class Dispatcher {
   /** Gives up on what could not be recorded. Those claims lapse and are rescued. */
   stop(): void {
     this.#becomeIdle?.();
-    void this.#loop?.stop();
+    void this.#loop?.stop().then(() => {
+      for (const { token } of [...this.#attempts, this.pendingClaim].filter((claim) => claim !== undefined))
+        this.#claimer.releaseSuspect(token);
+    });
   }
 }

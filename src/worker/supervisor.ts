@@ -1,3 +1,4 @@
+import type { Spared } from '../write/rescue.js';
 import type { WriteContext } from '../write/write-context.js';
 import { Maintenance } from './maintenance/maintenance.js';
 import type { WorkerSettings } from './options.js';
@@ -7,7 +8,7 @@ import { RunningWorker, type Worker } from './worker.js';
 export class Supervisor {
   readonly #context: WriteContext;
   readonly #workers = new Set<RunningWorker>();
-  #shared: { maintenance: Maintenance; listening: Promise<() => void> } | undefined;
+  #shared: { maintenance: Maintenance; unsubscribe: () => void } | undefined;
   #isClosed = false;
 
   constructor(context: WriteContext) {
@@ -30,8 +31,8 @@ export class Supervisor {
     // The queue may have been closed meanwhile, and then the worker is stopping already.
     if (!this.#isClosed) {
       this.#shared ??= {
-        maintenance: new Maintenance(this.#context, () => this.#heldJobIds()),
-        listening: this.#context.notifier.listen({
+        maintenance: new Maintenance(this.#context, () => this.#held()),
+        unsubscribe: this.#context.notifier.subscribe({
           onWork: (type) => {
             for (const { dispatcher } of this.#workers) dispatcher.wake(type);
           },
@@ -45,8 +46,12 @@ export class Supervisor {
     return { workerId: worker.workerId, drain: () => worker.drain(), stop: (options) => worker.stop(options) };
   }
 
-  #heldJobIds(): string[] {
-    return [...this.#workers].flatMap(({ dispatcher }) => dispatcher.claims().map(({ jobId }) => jobId));
+  #held(): Spared {
+    const dispatchers = Array.from(this.#workers, ({ dispatcher }) => dispatcher);
+    return {
+      jobIds: dispatchers.flatMap((dispatcher) => dispatcher.claims().map(({ jobId }) => jobId)),
+      tokens: dispatchers.flatMap((dispatcher) => dispatcher.pendingClaim?.token ?? []),
+    };
   }
 
   async #leave(worker: RunningWorker): Promise<void> {
@@ -54,7 +59,7 @@ export class Supervisor {
     const shared = this.#shared;
     if (this.#workers.size > 0 || !shared) return;
     this.#shared = undefined;
-    void shared.listening.then((unlisten) => unlisten());
+    shared.unsubscribe();
     await shared.maintenance.stop();
     if (this.#workers.size === 0) this.#context.db.releaseWorkerConnections();
   }

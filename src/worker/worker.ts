@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { settledWithin } from '../model/waiting.js';
 import { parse } from '../validation/input.js';
 import type { Claimant } from '../write/claim.js';
-import { deregister, sendHeartbeat } from '../write/heartbeat.js';
+import { deregister, findHeld, sendHeartbeat } from '../write/heartbeat.js';
 import { storeLimits } from '../write/type-limits.js';
 import type { WriteContext } from '../write/write-context.js';
 import { Dispatcher } from './dispatcher.js';
@@ -65,39 +65,39 @@ export class RunningWorker implements Worker {
       this.#context.settings.log,
       'send a heartbeat',
       Math.min(this.#beatMs, 1000),
-      async () => {
-        await this.#beat(this.#beatMs);
-        return this.#beatMs;
-      },
+      async () => ((await this.#beat(this.#beatMs)) === 'locked' ? 0 : this.#beatMs),
     );
   }
 
   /** One at a time, so that an older heartbeat never overwrites a newer one. */
-  #beat(timeoutMs: number): Promise<void> {
+  #beat(timeoutMs: number): Promise<'sent' | 'locked'> {
     const beat = this.#beating.then(() => this.#renew(timeoutMs));
     this.#beating = beat.catch(() => {});
     return beat;
   }
 
-  async #renew(timeoutMs: number): Promise<void> {
+  async #renew(timeoutMs: number): Promise<'sent' | 'locked'> {
     const { types, concurrency, capacity } = this.#slots;
-    const heartbeat = { ...this.#claimant, types, concurrency, capacity, draining: this.dispatcher.isDraining };
+    const { isDraining: draining, pendingClaim } = this.dispatcher;
     const claims = this.dispatcher.claims();
+    const named = { held: claims.map(({ jobId }) => jobId), pendingToken: pendingClaim?.token };
+    const heartbeat = { ...this.#claimant, ...named, types, concurrency, capacity, draining };
     const lapsesAt = performance.now() + heartbeat.leaseMs;
-    try {
-      const held = await sendHeartbeat(this.#context, heartbeat, claims, timeoutMs);
-      for (const attempt of claims) {
-        const job = held.get(attempt.jobId);
-        if (job) attempt.lapsesAt = lapsesAt;
-        else attempt.loseClaim();
-        if (job?.isAborted) attempt.abort();
-      }
-    } catch (error) {
+    const result = await sendHeartbeat(this.#context, heartbeat, timeoutMs).catch((error) => {
       for (const attempt of this.dispatcher.claims()) {
         if (performance.now() > attempt.lapsesAt) attempt.loseClaim();
       }
       throw error;
+    });
+    for (const claim of pendingClaim ? [...claims, pendingClaim] : claims) claim.lapsesAt = lapsesAt;
+
+    const held = claims.length > 0 ? await findHeld(this.#context, claims, timeoutMs) : null;
+    for (const attempt of held ? claims : []) {
+      const job = held?.get(attempt.jobId);
+      if (!job) attempt.loseClaim();
+      else if (job.isAborted) attempt.abort();
     }
+    return result;
   }
 
   async drain(): Promise<void> {

@@ -1,6 +1,7 @@
 import { type SQL, sql } from 'drizzle-orm';
 import { matchingQueuedJobs } from '../db/backlog.js';
 import { FILTER_TYPES, type FilterShape, filterValues, matches, shapeOf } from '../db/filters.js';
+import { lockTimeout } from '../db/locks.js';
 import { assignments, columnsOf, insertFrom } from '../db/rows.js';
 import { finishedJobs } from '../db/schema/finished-jobs.js';
 import { jobs } from '../db/schema/jobs.js';
@@ -108,15 +109,21 @@ const QUEUE_AGAIN = action((_, { jobIds, workspaceId }) => {
 });
 
 const TRIES = 5;
+/** An action may have done much by the time that it meets a lock, so it waits out a claim or another short action. */
+const EXTRA_WAIT_MS = 500;
 /** Possible over unique keys, which a host's transaction takes in any order. */
 const DEADLOCK = '40P01';
 
 /** Runs the statements, all or none, and gives the number of jobs that they changed. */
-async function change({ db, rollup }: WriteContext, ...statements: (Changed | false)[]): Promise<number> {
+async function change({ db, rollup, lockWaits }: WriteContext, ...statements: (Changed | false)[]): Promise<number> {
   for (let tries = 1; ; tries += 1) {
     try {
-      const changed = (await db.writes.runBatch(statements)).flat().reduce((sum, { count }) => sum + count, 0);
-      rollup.noteWrite(changed);
+      const [, ...results] = await lockWaits.untilUnlocked(
+        (ms) => db.writes.runBatch([lockTimeout(ms), ...statements]),
+        EXTRA_WAIT_MS,
+      );
+      const changed = results.flat().reduce((sum, { count }) => sum + count, 0);
+      await rollup.noteWrite(changed);
       return changed;
     } catch (error) {
       if (tries === TRIES || sqlStateOf(error) !== DEADLOCK) throw error;

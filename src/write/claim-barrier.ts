@@ -1,15 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { sql } from 'drizzle-orm';
 import type { Database } from '../db/database.js';
-import { CLAIM_LOCK } from '../db/locks.js';
-import { sqlStateOf, statement } from '../db/statement.js';
+import { CLAIM_LOCK, isLockTimeout, lockTimeout } from '../db/locks.js';
+import { statement } from '../db/statement.js';
 
-const LOCK_NOT_AVAILABLE = '55P03';
 const GIVES_UP_AFTER_MS = 60_000;
 const LONGEST_PAUSE_MS = 1000;
 
 /** New claims queue behind a wait for the lock, so each wait is kept short. */
-const WAIT_BRIEFLY = statement()({}, () => sql`SELECT set_config('lock_timeout', '50ms', true)`);
+const WAIT_MS = 50;
+
 const LOCK = statement()({}, () => sql`SELECT pg_advisory_xact_lock(${CLAIM_LOCK})`);
 
 /**
@@ -20,10 +20,10 @@ export async function waitForClaims(db: Database, change: string): Promise<void>
   const givesUpAt = performance.now() + GIVES_UP_AFTER_MS;
   for (let pauseMs = 10; performance.now() < givesUpAt; pauseMs = Math.min(2 * pauseMs, LONGEST_PAUSE_MS)) {
     try {
-      await db.writes.runBatch([WAIT_BRIEFLY({}), LOCK({})]);
+      await db.writes.runBatch([lockTimeout(WAIT_MS), LOCK({})]);
       return;
     } catch (error) {
-      if (sqlStateOf(error) !== LOCK_NOT_AVAILABLE) throw error;
+      if (!isLockTimeout(error)) throw error;
       await sleep(pauseMs);
     }
   }

@@ -7,6 +7,7 @@ import {
   hasRoom,
   isLimited,
   isPaused,
+  isSuspect,
   roomInWorkspace,
   roomOfType,
 } from '../db/eligibility.js';
@@ -29,6 +30,7 @@ const CLAIM_TYPES = {
   leaseMs: 'float8',
   token: 'uuid',
   lockedTypes: 'text[]',
+  suspectId: 'bigint',
   // The levels that the plan takes to be empty
   emptyTypes: 'text[]',
   emptyRanks: 'smallint[]',
@@ -89,12 +91,13 @@ export const claimStatement = byShape(({ isDedicated, lanesCompete, hasHolds, ha
     const claimed = columnsOf(queuedJobs, 'claimed');
     const attempts = sql`${claimed.attempts} + 1`;
 
+    const mayBeTaken = sql`(NOT ${isSuspect(queuedJobs.rescues)} OR ${queuedJobs.id} = ${given.suspectId})`;
     const readyAtLevel = sql`${queuedJobs}
       WHERE ${QUEUED_INDEX.ready} AND ${queuedJobs.type} = level.type AND ${queuedJobs.rank} = level.rank AND ${queuedJobs.agent} = agent.name
         ${only(isDedicated, sql`AND ${queuedJobs.workspaceId} = ${given.onlyWorkspace}`)}`;
     const workspaceAfter = (previous: SQL): SQL =>
       sql`(SELECT ${queuedJobs.workspaceId} FROM ${readyAtLevel} AND ${queuedJobs.workspaceId} > ${previous} ORDER BY 1 LIMIT 1)`;
-    const anyReadyJob = sql`SELECT FROM ${readyAtLevel} FOR UPDATE SKIP LOCKED`;
+    const anyReadyJob = sql`SELECT FROM ${readyAtLevel} AND ${mayBeTaken} FOR UPDATE SKIP LOCKED`;
     const readyJobWithRoom = sql`
       WITH RECURSIVE hops (workspace_id) AS (
         SELECT ${workspaceAfter(sql`''`)} WHERE ${hasRoom(roomOfType(sql`level.type`))}
@@ -102,7 +105,7 @@ export const claimStatement = byShape(({ isDedicated, lanesCompete, hasHolds, ha
       )
       SELECT FROM hops
       WHERE CASE WHEN hops.workspace_id IS NOT NULL AND ${hasRoom(roomInWorkspace(sql`hops.workspace_id`, sql`level.type`))}
-        THEN EXISTS (SELECT FROM ${readyAtLevel} AND ${queuedJobs.workspaceId} = hops.workspace_id FOR UPDATE SKIP LOCKED) END`;
+        THEN EXISTS (SELECT FROM ${readyAtLevel} AND ${queuedJobs.workspaceId} = hops.workspace_id AND ${mayBeTaken} FOR UPDATE SKIP LOCKED) END`;
 
     return sql`
       WITH lanes AS MATERIALIZED (
@@ -149,7 +152,7 @@ export const claimStatement = byShape(({ isDedicated, lanesCompete, hasHolds, ha
           SELECT * FROM ${queuedJobs}
           WHERE ${QUEUED_INDEX.ready} AND ${queuedJobs.type} = lane.type AND ${queuedJobs.agent} = lane.agent
             AND ${queuedJobs.rank} = lane.rank AND ${queuedJobs.workspaceId} = lane.workspace_id
-            AND (${queuedJobs.runAt}, ${queuedJobs.id}) >= (to_timestamp(lane.run_at), lane.id)
+            AND (${queuedJobs.runAt}, ${queuedJobs.id}) >= (to_timestamp(lane.run_at), lane.id) AND ${mayBeTaken}
           ORDER BY ${queuedJobs.runAt}, ${queuedJobs.id} LIMIT lane.share FOR UPDATE SKIP LOCKED
         ) job
         WHERE NOT EXISTS (TABLE outranked) AND lane.type <> ALL(ARRAY(TABLE held))

@@ -1,6 +1,6 @@
 import { sql } from 'drizzle-orm';
 import { joinFacts, toJob } from '../db/job-fields.js';
-import { CLAIM_LOCK, lockNumberOf, lockOnName } from '../db/locks.js';
+import { CLAIM_LOCK, isLockTimeout, lockNumberOf, lockOnName, lockTimeout } from '../db/locks.js';
 import { selectList } from '../db/rows.js';
 import { PROCESSING_INDEX, processingJobs } from '../db/schema/processing-jobs.js';
 import { type Statement, statement } from '../db/statement.js';
@@ -23,9 +23,9 @@ export interface Claimant {
 
 /** A statement of its own, so that the claim sees every pause, limit and claim that committed while this waited. */
 const LOCK = statement()(
-  { limitLocks: 'int[]', growthLocks: 'int[]' },
-  ({ limitLocks, growthLocks }) => sql`
-    SELECT pg_advisory_xact_lock_shared(${CLAIM_LOCK}),
+  { limitLocks: 'int[]', growthLocks: 'int[]', tokenLock: 'int' },
+  ({ limitLocks, growthLocks, tokenLock }) => sql`
+    SELECT pg_advisory_xact_lock_shared(${CLAIM_LOCK}), pg_try_advisory_xact_lock(${lockOnName(tokenLock)}),
       (SELECT count(pg_advisory_xact_lock(${lockOnName(sql`number`)})) FROM unnest(${limitLocks}) number),
       (SELECT count(pg_try_advisory_xact_lock(${lockOnName(sql`number`)})) FROM unnest(${growthLocks}) number)`,
 );
@@ -56,6 +56,8 @@ export interface ClaimRequest {
   /** The types among the shares that have limits. */
   limitedTypes: readonly string[];
   growth: readonly Growth[];
+  /** The one suspect that it may take. */
+  suspectId: string | undefined;
 }
 
 export interface ClaimResult {
@@ -88,6 +90,7 @@ function claimOf(request: ClaimRequest, growthLocks: number[]): Statement<ClaimR
     leaseMs: claimant.leaseMs,
     token,
     lockedTypes: limitedTypes,
+    suspectId: request.suspectId,
     emptyTypes: emptyLevels.map(({ type }) => type),
     emptyRanks: emptyLevels.map(({ rank }) => rank),
     growthTypes: growth.map(({ type }) => type),
@@ -110,11 +113,31 @@ function inStartingOrder(jobs: ClaimedJob[]): ClaimedJob[] {
 }
 
 /** The jobs that a claim has taken, and that are still held under its token. */
-export async function findClaimed({ db }: WriteContext, { token, shares }: ClaimRequest): Promise<ClaimedJob[]> {
+async function findClaimed({ db }: WriteContext, { token, shares }: ClaimRequest): Promise<ClaimedJob[]> {
   const workspaceIds = shares.map(({ workspaceId }) => workspaceId);
   return inStartingOrder(
     await db.claims.run(FIND_CLAIMED({ token, workspaceIds, types: shares.map(({ type }) => type) })),
   );
+}
+
+const WAIT_FOR_CLAIM = statement()(
+  { tokenLock: 'int' },
+  ({ tokenLock }) => sql`SELECT pg_advisory_xact_lock(${lockOnName(tokenLock)})`,
+);
+/** A claim that takes longer is stuck sending its reply, and will not commit. */
+const LOST_CLAIM_MS = 2000;
+
+/** The jobs of a claim whose reply was lost. The server may still be at work on it, so this waits for that first. */
+export async function recoverClaim(context: WriteContext, request: ClaimRequest): Promise<ClaimedJob[]> {
+  try {
+    await context.db.claims.runBatch([
+      lockTimeout(LOST_CLAIM_MS),
+      WAIT_FOR_CLAIM({ tokenLock: lockNumberOf(request.token) }),
+    ]);
+  } catch (error) {
+    if (!isLockTimeout(error)) throw error;
+  }
+  return findClaimed(context, request);
 }
 
 /** One round trip and one commit both empty slots and fill them. */
@@ -125,7 +148,7 @@ export async function completeAndClaim(context: WriteContext, request: ClaimRequ
   const growthLocks = request.growth.map((each) => lockNumberOf(runningKey(each)));
   const [skipped, , rows] = await context.db.claims.runBatch([
     request.completed.length > 0 && completeIfStillHeld(request.completed),
-    isClaiming && LOCK({ limitLocks, growthLocks }),
+    isClaiming && LOCK({ limitLocks, growthLocks, tokenLock: lockNumberOf(request.token) }),
     isClaiming && claimOf(request, growthLocks),
   ]);
   const [search] = rows;

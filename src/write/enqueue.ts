@@ -1,10 +1,11 @@
 import { type Column, getTableColumns, type SQL, sql } from 'drizzle-orm';
 import type { Connection } from '../db/connection.js';
+import { lockTimeout } from '../db/locks.js';
 import { bare, commaList, isAmong } from '../db/rows.js';
 import { jobs } from '../db/schema/jobs.js';
 import { queuedJobs } from '../db/schema/queued-jobs.js';
 import { uniqueKeys } from '../db/schema/unique-keys.js';
-import { byShape, type Client, type Parameters, statement, type Values } from '../db/statement.js';
+import { byShape, type Parameters, statement, type Values } from '../db/statement.js';
 import { RANK } from '../model/priority.js';
 import { type Settings, settingsOf } from '../model/settings.js';
 import type { CheckedJob } from '../validation/new-job.js';
@@ -135,14 +136,32 @@ export async function insertJobs(settings: Settings, jobs: CheckedJob[], inserti
   });
 }
 
-function enqueueAlone({ db, settings, notifier }: WriteContext, jobs: CheckedJob[], type: string): Promise<Enqueued[]> {
-  // One statement is atomic by itself, but taken keys can lead to a second.
-  const needsTransaction = jobs.length > 1 && jobs.some((job) => job.uniqueKey);
-  return notifier.aroundEnqueue(type, (wake) => {
-    const insertOn = (client: Client): Promise<Enqueued[]> =>
-      insertJobs(settings, jobs, { connection: db.connectionOf(client), isInHostTransaction: false, wake });
-    return needsTransaction ? db.transaction(insertOn) : insertOn(db.client);
-  });
+/** A large batch is costly to try again, so it waits longer for a lock. */
+const EXTRA_WAIT_MS_PER_JOB = 0.02;
+
+function enqueueAlone(
+  { db, settings, notifier, lockWaits }: WriteContext,
+  jobs: CheckedJob[],
+  type: string,
+): Promise<Enqueued[]> {
+  const insertOn = (connection: Connection, wake: string | null): Promise<Enqueued[]> =>
+    insertJobs(settings, jobs, { connection, isInHostTransaction: false, wake });
+  if (!jobs.some((job) => job.uniqueKey)) return notifier.aroundEnqueue(type, (wake) => insertOn(db.writes, wake));
+
+  function insertWithKeys(lockTimeoutMs: number, wake: string | null): Promise<Enqueued[]> {
+    if (jobs.length === 1)
+      return insertOn({ run: async (each) => (await db.writes.runBatch([lockTimeout(lockTimeoutMs), each]))[1] }, wake);
+    // One statement is atomic by itself, but taken keys can lead to a second.
+    return db.writes.transaction(async (tx) => {
+      const connection = db.connectionOf(tx);
+      await connection.run(lockTimeout(lockTimeoutMs));
+      return insertOn(connection, wake);
+    });
+  }
+  return lockWaits.untilUnlocked(
+    (lockTimeoutMs) => notifier.aroundEnqueue(type, (wake) => insertWithKeys(lockTimeoutMs, wake)),
+    jobs.length * EXTRA_WAIT_MS_PER_JOB,
+  );
 }
 
 export async function enqueue(
@@ -160,6 +179,6 @@ export async function enqueue(
         wake: context.notifier.wakeInTransaction(type),
       })
     : enqueueAlone(context, jobs, type));
-  context.rollup.noteWrite(jobs.length);
+  await context.rollup.noteWrite(jobs.length);
   return results;
 }

@@ -1,4 +1,5 @@
 import { sql } from 'drizzle-orm';
+import { isLockTimeout, lockTimeout } from '../db/locks.js';
 import { assignments, columnsOf, insertFrom } from '../db/rows.js';
 import { workers } from '../db/schema/workers.js';
 import { statement } from '../db/statement.js';
@@ -14,10 +15,14 @@ export interface Heartbeat extends Claimant {
   concurrency: number[];
   capacity: number;
   draining: boolean;
+  /** The jobs whose claims it renews. */
+  held: string[];
+  pendingToken: string | undefined;
 }
 
 const HEARTBEAT_TYPES = {
-  ...CLAIM_LISTS,
+  held: 'bigint[]',
+  pendingToken: 'uuid',
   workerId: 'text',
   agent: 'text',
   workspaceId: 'text',
@@ -28,35 +33,56 @@ const HEARTBEAT_TYPES = {
   leaseMs: 'float8',
 } as const;
 
-/** Claims are renewed in the worker's own row, so a heartbeat never waits for a lock on a job. */
-const HEARTBEAT = statement<{ jobId: string; isAborted: boolean }>()(HEARTBEAT_TYPES, (given) => {
+/** Claims are renewed in the worker's own row, so a heartbeat waits for no lock on a job or on a table of jobs. */
+const HEARTBEAT = statement()(HEARTBEAT_TYPES, (given) => {
   const clock = sql`clock_timestamp()`;
-  const { draining, held, lastSeenAt, leaseEndsAt } = columnsOf(workers, 'excluded');
+  const { draining, held, pendingToken, lastSeenAt, leaseEndsAt } = columnsOf(workers, 'excluded');
   return sql`
-    WITH held AS (SELECT job.id, job.is_aborted FROM ${claimRows(given)}, LATERAL (${ROW_OF_CLAIM} OFFSET 0) job),
-    registered AS (
-      ${insertFrom(workers, {
-        ...given,
-        id: given.workerId,
-        held: sql`ARRAY(SELECT id FROM held)`,
-        startedAt: clock,
-        lastSeenAt: clock,
-        leaseEndsAt: sql`${clock} + ${milliseconds(given.leaseMs)}`,
-      })}
-      ON CONFLICT (id) DO UPDATE SET ${assignments(workers, { draining, held, lastSeenAt, leaseEndsAt })}
-    )
-    SELECT id AS "jobId", is_aborted AS "isAborted" FROM held`;
+    ${insertFrom(workers, {
+      ...given,
+      id: given.workerId,
+      startedAt: clock,
+      lastSeenAt: clock,
+      leaseEndsAt: sql`${clock} + ${milliseconds(given.leaseMs)}`,
+    })}
+    ON CONFLICT (id) DO UPDATE SET ${assignments(workers, { draining, held, pendingToken, lastSeenAt, leaseEndsAt })}`;
 });
 
-/** Registers the worker and renews the claims that it names. Gives the jobs that it still holds, by id. */
+function nullIfLocked(error: unknown): null {
+  if (!isLockTimeout(error)) throw error;
+  return null;
+}
+
+/** Registers the worker and renews its claims. While the table of workers is locked it cannot, but then no job is rescued either. */
 export async function sendHeartbeat(
   { db }: WriteContext,
   heartbeat: Heartbeat,
+  timeoutMs: number,
+): Promise<'sent' | 'locked'> {
+  const sending = db.heartbeats.with({ timeoutMs }).runBatch([lockTimeout(timeoutMs / 2), HEARTBEAT(heartbeat)]);
+  return (await sending.catch(nullIfLocked)) ? 'sent' : 'locked';
+}
+
+const FIND_HELD = statement<{ jobId: string; isAborted: boolean }>()(
+  CLAIM_LISTS,
+  (claims) =>
+    sql`SELECT job.id AS "jobId", job.is_aborted AS "isAborted" FROM ${claimRows(claims)}, LATERAL (${ROW_OF_CLAIM} OFFSET 0) job`,
+);
+
+/** The next heartbeat must not be late on account of this. */
+const HELD_LOCK_MS = 50;
+
+/** The jobs that are still held under these claims, by id. Null if their table is locked. */
+export async function findHeld(
+  { db }: WriteContext,
   claims: Claim[],
   timeoutMs: number,
-): Promise<Map<string, { isAborted: boolean }>> {
-  const rows = await db.heartbeats.within(timeoutMs).run(HEARTBEAT({ ...heartbeat, ...claimListsOf(claims) }));
-  return new Map(rows.map((row) => [row.jobId, row]));
+): Promise<Map<string, { isAborted: boolean }> | null> {
+  const finding = db.heartbeats
+    .with({ timeoutMs })
+    .runBatch([lockTimeout(HELD_LOCK_MS), FIND_HELD(claimListsOf(claims))]);
+  const results = await finding.catch(nullIfLocked);
+  return results && new Map(results[1].map((row) => [row.jobId, row]));
 }
 
 const DEREGISTER = statement()(
@@ -65,5 +91,5 @@ const DEREGISTER = statement()(
 );
 
 export async function deregister({ db }: WriteContext, workerId: string, timeoutMs: number): Promise<void> {
-  await db.heartbeats.within(timeoutMs).run(DEREGISTER({ workerId }));
+  await db.heartbeats.with({ timeoutMs }).run(DEREGISTER({ workerId }));
 }

@@ -5,6 +5,7 @@ import { statement } from '../db/statement.js';
 import type { Log } from '../errors/log.js';
 import type { Claim } from '../model/job.js';
 import { settledWithin } from '../model/waiting.js';
+import { Listener } from './listener.js';
 
 const CHANNEL = 'workqueue';
 const ABORT_CHANNEL = 'workqueue_abort';
@@ -27,7 +28,7 @@ export function notifiesAbort(jobId: SQLWrapper, token: SQLWrapper): SQL {
 }
 
 /** What a process with workers wants to hear. */
-export interface Listener {
+export interface Subscriber {
   onWork(type: string): void;
   onAbort(claim: Claim): void;
 }
@@ -38,7 +39,7 @@ const NOTIFY = statement()({ type: 'text' }, ({ type }) => sql`SELECT ${notifies
 export class Notifier {
   readonly #db: Database;
   readonly #log: Log;
-  readonly #local = new Set<Listener>();
+  readonly #local = new Set<Subscriber>();
   readonly #recent = new Set<string>();
   #recentSince = 0;
   #nextTurnAt = 0;
@@ -81,12 +82,12 @@ export class Notifier {
   }
 
   #wakeLocal(type: string): void {
-    for (const listener of this.#local) listener.onWork(type);
+    for (const subscriber of this.#local) subscriber.onWork(type);
   }
 
   /** For this process's own workers, which may have no connection to listen on. */
   abortLocally(claim: Claim): void {
-    for (const listener of this.#local) listener.onAbort(claim);
+    for (const subscriber of this.#local) subscriber.onAbort(claim);
   }
 
   /** Announces committed work. A burst is told in few notifications, none of which a commit waits for. */
@@ -108,26 +109,22 @@ export class Notifier {
     this.#sending = undefined;
   }
 
-  /** Listens until the function that it resolves to is called. */
-  async listen(listener: Listener): Promise<() => void> {
-    this.#local.add(listener);
-    const client = this.#db.listener;
-    const onAbort = (payload: string): void => {
-      const [jobId = '', token = ''] = payload.split(' ');
-      listener.onAbort({ jobId, token });
+  /** Tells the subscriber of what happens in any process, until the function that it gives is called. */
+  subscribe(subscriber: Subscriber): () => void {
+    this.#local.add(subscriber);
+    const channels = {
+      [CHANNEL]: subscriber.onWork,
+      [ABORT_CHANNEL]: (payload: string): void => {
+        const [jobId = '', token = ''] = payload.split(' ');
+        subscriber.onAbort({ jobId, token });
+      },
     };
-    const subscriptions = await Promise.all(
-      [
-        // Whatever was announced while the connection was cut is looked for when it is back.
-        client?.listen(CHANNEL, listener.onWork, () => listener.onWork(ANY_TYPE)),
-        client?.listen(ABORT_CHANNEL, onAbort),
-      ].map((listening) =>
-        listening?.catch((error) => this.#log.error('could not listen for new jobs, so workers will only poll', error)),
-      ),
-    );
+    const listener = this.#db.canListen
+      ? new Listener(this.#db, this.#log, channels, () => subscriber.onWork(ANY_TYPE))
+      : undefined;
     return () => {
-      this.#local.delete(listener);
-      for (const subscription of subscriptions) subscription?.unlisten().catch(() => {});
+      this.#local.delete(subscriber);
+      listener?.close();
     };
   }
 

@@ -50,7 +50,7 @@ interface SetbackRecord {
 
 const ABORTED: SetbackRecord = { kind: 'aborted', next_state: 'cancelled' };
 
-const SETBACK_LISTS = { ...CLAIM_LISTS, setbacks: 'jsonb', hasHook: 'boolean' } as const;
+const SETBACK_LISTS = { ...CLAIM_LISTS, setbacks: 'jsonb' } as const;
 
 /**
  * A failure spends the attempt: the job backs off, or is dead if that was its last. Any other setback gives it one more.
@@ -105,7 +105,7 @@ const RECORD_SETBACKS = statement<Skipped>()(SETBACK_LISTS, (given) => {
     freed AS (${freeUniqueKeys(sql`SELECT id FROM ended WHERE next_state <> 'queued'`)}),
     announced AS (
       ${insertFrom(deadJobOutbox, { jobId: ended.id, dueAt: NOW, tries: sql`0` })}
-      FROM ended WHERE ended.next_state = 'dead' AND ${given.hasHook}
+      FROM ended WHERE ended.next_state = 'dead'
     ),
     noted AS (
       ${insertFrom(attempts, { ...ended, jobId: ended.id, number: ended.attempts, endedAt: NOW, outcome: sql`ended.kind`, error: sql`ended.error` })}
@@ -148,7 +148,6 @@ export async function recordIfStillHeld(
     RECORD_SETBACKS({
       ...claimListsOf(setbacks),
       setbacks: JSON.stringify(setbacks.map((setback) => recordOf(setback, context))),
-      hasHook: context.settings.onJobDead !== undefined,
     }),
   );
   if (setbacks.some(({ kind }) => kind === 'interrupted')) context.notifier.announce(ANY_TYPE);

@@ -9,7 +9,6 @@ import { limitedStarts } from '../db/schema/type-limits.js';
 import { workers } from '../db/schema/workers.js';
 import { type Statement, statement } from '../db/statement.js';
 import { milliseconds, NOW } from '../db/time.js';
-import { sweepTotals } from './rollup.js';
 import type { WriteContext } from './write-context.js';
 
 const PRUNED_AT_ONCE = 2000;
@@ -66,5 +65,4 @@ const SWEEPS = UNREAD_ROWS.map(([table, isUnread]) =>
 /** Removes the rows that no read looks at any more. */
 export async function sweep({ db }: WriteContext): Promise<void> {
   await db.maintenance.runBatch(SWEEPS.map((each) => each({})));
-  await sweepTotals(db);
 }

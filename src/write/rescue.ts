@@ -7,7 +7,7 @@ import { NOW } from '../db/time.js';
 import { type Failure, recordIfStillHeld } from './outcomes.js';
 import type { WriteContext } from './write-context.js';
 
-const RESCUED_AT_ONCE = 500;
+export const RESCUED_AT_ONCE: number = 500;
 const STOPPED_ANSWERING =
   'The worker stopped answering during this attempt. It may have crashed, been killed or lost its connection.';
 
@@ -19,24 +19,37 @@ const EXPIRED = {
   isFinal: sql<boolean>`${processingJobs.attempts} >= ${processingJobs.maxAttempts}`,
 };
 
-const FIND_EXPIRED = statement<RowOf<typeof EXPIRED>>()(
-  { spared: 'bigint[]' },
-  ({ spared }) => sql`
+export type ExpiredClaim = RowOf<typeof EXPIRED>;
+
+/** The claims that this process knows to be alive. */
+export interface Spared {
+  jobIds: string[];
+  tokens: string[];
+}
+
+/** Changes nothing, but waits for any lock on the table that keeps heartbeats out. */
+const WAIT_LIKE_A_HEARTBEAT = statement()({}, () => sql`DELETE FROM ${workers} WHERE false`);
+
+const FIND_EXPIRED = statement<ExpiredClaim>()(
+  { jobIds: 'bigint[]', tokens: 'uuid[]' },
+  ({ jobIds, tokens }) => sql`
+    WITH live AS MATERIALIZED (SELECT * FROM ${workers} WHERE ${workers.leaseEndsAt} >= ${NOW})
     SELECT ${selectList(EXPIRED)} FROM ${processingJobs}
     WHERE ${PROCESSING_INDEX} AND ${processingJobs.leaseEndsAt} < ${NOW}
-      AND ${processingJobs.id} NOT IN (SELECT unnest(${spared}))
-      AND (${processingJobs.workerId}, ${processingJobs.id}) NOT IN (
-        SELECT ${workers.id}, unnest(${workers.held}) FROM ${workers} WHERE ${workers.leaseEndsAt} >= ${NOW}
-      )
+      AND ${processingJobs.id} NOT IN (SELECT unnest(${jobIds}))
+      AND (${processingJobs.workerId}, ${processingJobs.id}) NOT IN (SELECT id, unnest(held) FROM live)
+      AND ${processingJobs.token} NOT IN (SELECT unnest(${tokens}) UNION ALL SELECT pending_token FROM live WHERE pending_token IS NOT NULL)
     LIMIT ${RESCUED_AT_ONCE}`,
 );
 
-/** Spends the attempts whose claims have expired, apart from those that this process knows to be alive. Says whether more remain. */
-export async function rescue(context: WriteContext, spared: string[]): Promise<boolean> {
-  const { db, settings } = context;
-  const expired = await db.maintenance.run(FIND_EXPIRED({ spared }));
+export async function findExpired({ db }: WriteContext, spared: Spared): Promise<ExpiredClaim[]> {
+  return (await db.maintenance.runBatch([WAIT_LIKE_A_HEARTBEAT({}), FIND_EXPIRED(spared)]))[1];
+}
+
+/** Spends the attempts of these claims, and gives how many it has spent. */
+export async function rescue(context: WriteContext, expired: ExpiredClaim[]): Promise<number> {
   const failures = expired.map((claim): Failure => ({ ...claim, kind: 'rescued', error: STOPPED_ANSWERING }));
-  const rescued = expired.length - (await recordIfStillHeld(context, db.maintenance, failures)).length;
-  if (rescued > 0) settings.log.warn('rescued jobs whose worker stopped answering', { jobs: rescued });
-  return rescued === RESCUED_AT_ONCE;
+  const rescued = expired.length - (await recordIfStillHeld(context, context.db.maintenance, failures)).length;
+  if (rescued > 0) context.settings.log.warn('rescued jobs whose worker stopped answering', { jobs: rescued });
+  return rescued;
 }

@@ -5,9 +5,10 @@ import { assignments, type RowOf, selectList } from '../db/rows.js';
 import { deadJobs } from '../db/schema/dead-jobs.js';
 import { statement } from '../db/statement.js';
 import { NOW } from '../db/time.js';
+import { RetryRefusedError } from '../errors/retry-refused-error.js';
 import type { AnyPayloads, StoredJob } from '../model/job.js';
 import { InputError } from '../validation/input.js';
-import { insertJobs } from './enqueue.js';
+import { type Enqueued, insertJobs } from './enqueue.js';
 import type { WriteContext } from './write-context.js';
 
 export interface RetryRequest<Payloads = AnyPayloads> {
@@ -40,7 +41,7 @@ export async function retry(
   { workspaceId, jobId, requestedBy, confirm }: RetryRequest,
 ): Promise<string> {
   const { db, settings } = context;
-  const made = await db.transaction(async (tx) => {
+  const made = await db.writes.transaction(async (tx) => {
     const connection = db.connectionOf(tx);
     const [dead] = await connection.run(LOCK_DEAD_JOB({ workspaceId, jobId }));
     if (!dead) {
@@ -58,16 +59,20 @@ export async function retry(
       runAt: undefined,
     };
     if ((await confirm(toDrizzle(tx), toStoredJob(dead))) === false) {
-      throw new Error(`retry: confirm refused the retry of job ${jobId}.`);
+      throw new RetryRefusedError(`retry: confirm refused the retry of job ${jobId}.`);
     }
     const insertion = { connection, isInHostTransaction: false, wake: null };
-    let [job] = await insertJobs(settings, [copy], insertion);
-    // A retry is always a new job, so it goes without the key if another job holds that now.
-    if (!job?.created) [job] = await insertJobs(settings, [{ ...copy, uniqueKey: null }], insertion);
-    await connection.run(NOTE_RETRY({ jobId, retryJobId: job?.jobId, retriedBy: requestedBy }));
-    return { jobId: job?.jobId as string, type: dead.type };
+    const [job] = (await insertJobs(settings, [copy], insertion)) as [Enqueued];
+    if (!job.created) {
+      throw new RetryRefusedError(
+        `retry: job ${job.jobId} holds the unique key of job ${jobId}, and has not finished.`,
+        job.jobId,
+      );
+    }
+    await connection.run(NOTE_RETRY({ jobId, retryJobId: job.jobId, retriedBy: requestedBy }));
+    return { jobId: job.jobId, type: dead.type };
   });
   context.notifier.announce(made.type);
-  context.rollup.noteWrite(1);
+  await context.rollup.noteWrite(1);
   return made.jobId;
 }

@@ -1,9 +1,9 @@
-import { getTableName, type SQL, type SQLWrapper, sql } from 'drizzle-orm';
+import { type SQL, type SQLWrapper, sql } from 'drizzle-orm';
 import type { PgTable } from 'drizzle-orm/pg-core';
 import { incidentsGained, joinIncidentTotal, netByIncident } from '../db/counts.js';
 import type { Database } from '../db/database.js';
 import { ROLLUP_LOCK } from '../db/locks.js';
-import { assignments, type Columns, columnsOf, commaList, insertFrom, sameFor } from '../db/rows.js';
+import { columnsOf, sameFor } from '../db/rows.js';
 import { IS_ASSIGNED } from '../db/schema/columns.js';
 import {
   activityCounts,
@@ -22,6 +22,7 @@ import { affectedIncidents, failureGroupChanges, failureGroups } from '../db/sch
 import { statement } from '../db/statement.js';
 import { minuteOf, NOW, seconds, sliceOf } from '../db/time.js';
 import { ACTIVITY_MINUTES, LATENCY_MINUTES, TREND_SECONDS } from '../model/time-windows.js';
+import { addTo } from './totals.js';
 
 const ROWS_AT_ONCE = 10_000;
 
@@ -39,40 +40,6 @@ const HAS_LOCK = sql`(SELECT current_setting('workqueue.has_rollup_lock')::boole
 function take(changes: PgTable): SQL {
   return sql`DELETE FROM ${changes}
     WHERE ctid = ANY(ARRAY(SELECT ctid FROM ${changes} WHERE ${HAS_LOCK} LIMIT ${ROWS_AT_ONCE})) RETURNING *`;
-}
-
-interface Addition<Table extends PgTable> {
-  /** The expressions for the table's primary key, by which the rows of `from` are grouped. */
-  key: Partial<Columns<Table>>;
-  /** What to sum, for each counter. */
-  sums: Partial<Columns<Table>>;
-  /** The aggregates for any other columns. Each is kept if it is the greater, or with `keep: 'least'` the lesser. */
-  others?: Partial<Columns<Table>>;
-  keep?: 'least';
-  from: SQL;
-}
-
-/** Adds rows of changes to a table of totals. */
-function addTo<Table extends PgTable>(table: Table, { key, sums, others = {}, keep, from }: Addition<Table>): SQL {
-  type Name = keyof Columns<Table>;
-  const [total, added] = [columnsOf(table, 'total'), columnsOf(table, 'excluded')];
-  const sumNames = Object.keys(sums) as Name[];
-  const otherNames = Object.keys(others) as Name[];
-  const summed = sameFor(sumNames, (name) => sql`sum(${sums[name]})`);
-  const updates = {
-    ...sameFor(sumNames, (name) => sql`${total[name]} + ${added[name]}`),
-    ...sameFor(otherNames, (name) => sql`${sql.raw(keep ?? 'greatest')}(${total[name]}, ${added[name]})`),
-  };
-  const changesAnything =
-    otherNames.length > 0
-      ? sql`true`
-      : sql.join(
-          sumNames.map((name) => sql`${summed[name]} <> 0`),
-          sql` OR `,
-        );
-  return sql`${insertFrom(table, { ...key, ...summed, ...others }, 'total')} FROM ${from}
-    GROUP BY ${commaList(Object.values(key) as SQLWrapper[])} HAVING ${changesAnything}
-    ON CONFLICT ON CONSTRAINT ${sql.raw(`${getTableName(table)}_pkey`)} DO UPDATE SET ${assignments(table, updates)}`;
 }
 
 const ROLL_UP = statement<{ rows: number }>()({}, () => {
@@ -166,6 +133,8 @@ const UNREAD_TOTALS: [PgTable, SQL][] = [
 const SWEEPS = UNREAD_TOTALS.map(([table, isUnread]) =>
   statement()({}, () => sql`DELETE FROM ${table} WHERE ${HAS_LOCK} AND ${isUnread}`),
 );
+
+export const SWEEP_MS: number = 60_000;
 
 /** Removes the totals that are zero, or older than any read looks. */
 export async function sweepTotals(db: Database): Promise<void> {

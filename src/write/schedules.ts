@@ -1,7 +1,8 @@
 import { sql } from 'drizzle-orm';
+import { isLockTimeout, lockTimeout } from '../db/locks.js';
 import { assignments, columnsOf, insertFrom } from '../db/rows.js';
 import { schedules, uniqueKeyOfSchedule } from '../db/schema/schedules.js';
-import { byShape, statement } from '../db/statement.js';
+import { byShape, type Statement, statement } from '../db/statement.js';
 import { milliseconds, NOW, secondsSince, textOf } from '../db/time.js';
 import { type CronRule, nextCronTime } from '../model/cron.js';
 import type { CheckedSchedule } from '../validation/new-job.js';
@@ -70,13 +71,47 @@ async function nextCronTimes({ db, settings }: WriteContext): Promise<Record<str
   return times;
 }
 
+const FIND_DUE = statement<{ workspaceId: string; key: string }>()(
+  {},
+  () => sql`
+    SELECT ${schedules.workspaceId} AS "workspaceId", ${schedules.key} FROM ${schedules}
+    WHERE ${schedules.nextRunAt} <= ${NOW} ORDER BY ${schedules.nextRunAt} LIMIT ${FIRED_AT_ONCE}`,
+);
+
+const PUT_OFF = statement()(
+  SCHEDULE_KEY,
+  ({ workspaceId, key }) => sql`
+    UPDATE ${schedules} SET ${assignments(schedules, { nextRunAt: sql`${NOW} + interval '1 second'` })}
+    WHERE ${schedules.workspaceId} = ${workspaceId} AND ${schedules.key} = ${key} AND ${schedules.nextRunAt} <= ${NOW}`,
+);
+
+/** How long a firing waits for a unique key that an open transaction has taken. */
+const KEY_WAIT_MS = 50;
+
+/** Gives nothing if it met such a key. */
+async function tryToFire({ db, notifier }: WriteContext, firing: Statement<Fired>): Promise<Fired | undefined> {
+  try {
+    const [, [result]] = await db.maintenance.runBatch([lockTimeout(KEY_WAIT_MS), firing]);
+    if (result?.enqueued) notifier.announce(ANY_TYPE);
+    return result;
+  } catch (error) {
+    if (!isLockTimeout(error)) throw error;
+    return undefined;
+  }
+}
+
 /** Fires what is due, and gives the time until it is worth looking again. */
 export async function fireSchedules(context: WriteContext): Promise<number> {
   const cronTimes = JSON.stringify(await nextCronTimes(context));
-  const [result] = await context.db.maintenance.run(fire('any')({ workspaceId: null, key: null, cronTimes }));
-  if (result?.enqueued) context.notifier.announce(ANY_TYPE);
+  const result = await tryToFire(context, fire('any')({ workspaceId: null, key: null, cronTimes }));
   // The statement cannot see the times that it has just set.
-  return result?.fired ? 0 : (result?.nextInMs ?? Infinity);
+  if (result) return result.fired ? 0 : (result.nextInMs ?? Infinity);
+
+  // One at a time, so that only the schedule whose key is held has to wait.
+  for (const due of await context.db.maintenance.run(FIND_DUE({}))) {
+    if (!(await tryToFire(context, fire('one')({ ...due, cronTimes })))) await context.db.maintenance.run(PUT_OFF(due));
+  }
+  return KEY_WAIT_MS;
 }
 
 const TIMING = { everyMs: 'float8', cron: 'text', timeZone: 'text', firstRunAt: 'timestamptz' } as const;
@@ -114,12 +149,15 @@ export async function schedule(context: WriteContext, given: CheckedSchedule): P
   const { workspaceId, key, everyMs, cron } = given;
   const rule = cron === undefined ? undefined : { cron, timeZone: given.timeZone ?? 'UTC' };
   const timing = { everyMs, cron, timeZone: rule?.timeZone, firstRunAt: rule && (await firstCronTime(context, rule)) };
-  await context.db.writes.runBatch([
-    SET({ ...listsOf([given], context.settings), ...timing, key }),
-    fire('one')({ workspaceId, key, cronTimes: null }),
-  ]);
+  await context.lockWaits.untilUnlocked((ms) =>
+    context.db.writes.runBatch([
+      lockTimeout(ms),
+      SET({ ...listsOf([given], context.settings), ...timing, key }),
+      fire('one')({ workspaceId, key, cronTimes: null }),
+    ]),
+  );
   context.notifier.announce(given.type);
-  context.rollup.noteWrite(1);
+  await context.rollup.noteWrite(1);
 }
 
 const UNSCHEDULE = statement()(

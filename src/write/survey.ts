@@ -5,6 +5,7 @@ import {
   fromLimitsOf,
   hasRoom,
   isLimited,
+  isSuspect,
   RATE_OPENS_IN_MS,
   roomInWorkspace,
   roomOfType,
@@ -49,6 +50,7 @@ const FOUND = {
   workspaceId: sql<string>`hops.workspace_id`,
   runAt: epochOf(sql`hops.run_at`),
   jobId: sql<string>`hops.id`,
+  startsWithSuspect: isSuspect(sql`hops.rescues`),
   running: sql<number>`hops.running`,
   room: sql<number | null>`hops.room`,
   isLastFound: sql<boolean>`hops.idle = level.wanted`,
@@ -76,7 +78,7 @@ const FIND_LANES = statement<FoundRow>()(
   },
   (given) => {
     const firstJob = (condition: SQL): SQL => sql`
-      SELECT ${queuedJobs.workspaceId}, ${queuedJobs.runAt}, ${queuedJobs.id} FROM ${queuedJobs}
+      SELECT ${queuedJobs.workspaceId}, ${queuedJobs.runAt}, ${queuedJobs.id}, ${queuedJobs.rescues} FROM ${queuedJobs}
       WHERE ${QUEUED_INDEX.ready} AND ${queuedJobs.type} = level.type AND ${queuedJobs.agent} = agent.name
         AND ${queuedJobs.rank} = level.rank AND ${condition}
       ORDER BY ${queuedJobs.workspaceId}, ${queuedJobs.runAt}, ${queuedJobs.id} LIMIT 1`;
@@ -88,12 +90,12 @@ const FIND_LANES = statement<FoundRow>()(
       FROM unnest(${given.types}, ${given.ranks}, ${given.lastServed}, ${given.wanted}) AS level (type, rank, last_served, wanted),
       unnest(${agentsServedBy(given.agent)}) AS agent (name),
       LATERAL (
-        WITH RECURSIVE hops (workspace_id, run_at, id, running, room, idle, next_name, is_on_last_leg) AS (
-          SELECT NULL::text COLLATE "C", NULL::timestamptz, NULL::bigint, 0, 0, 0,
+        WITH RECURSIVE hops (workspace_id, run_at, id, rescues, running, room, idle, next_name, is_on_last_leg) AS (
+          SELECT NULL::text COLLATE "C", NULL::timestamptz, NULL::bigint, 0::smallint, 0, 0, 0,
             coalesce(${given.onlyWorkspace}, level.last_served || chr(1)) COLLATE "C", ${given.onlyWorkspace} IS NOT NULL
           WHERE level.type NOT IN (TABLE held)
           UNION ALL
-          SELECT first.workspace_id, first.run_at, first.id, running.jobs, running.room,
+          SELECT first.workspace_id, first.run_at, first.id, first.rescues, running.jobs, running.room,
             hops.idle + (running.jobs = 0 AND ${hasRoom(sql`running.room`)})::int,
             first.workspace_id || chr(1), first.is_on_last_leg
           FROM hops,

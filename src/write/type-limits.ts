@@ -37,7 +37,7 @@ export async function storeLimits({ db, settings, notifier }: WriteContext, type
     const options = settings.types.get(type);
     return options ? storing(type, options) : [];
   });
-  const changes = (await db.maintenance.runBatch(statements)).flat();
+  const changes = (await db.writes.runBatch(statements)).flat();
   if (changes.length === 0) return;
   await waitForClaims(db, 'The limit');
   notifier.announce(ANY_TYPE);

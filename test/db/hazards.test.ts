@@ -1,6 +1,7 @@
 import { connect } from '../support/database.ts';
 import { serverTest } from '../support/needs.ts';
 import { HOME, hostOn, NO_BACKOFF, startHost } from '../support/platform.ts';
+import { abandon } from '../support/tables.ts';
 import { eventually, gate, inMinutes, sleep, times } from '../support/waiting.ts';
 
 // Jobs move between tables, so each of these races could lose one, leave half of one, or block a worker.
@@ -147,6 +148,20 @@ serverTest('the queue works in a database that publishes all its tables', async 
     SELECT FROM workqueue.job_count_changes UNION ALL SELECT FROM workqueue.due_count_changes UNION ALL SELECT FROM workqueue.failure_group_changes`;
   await eventually(async () => expect(await unrolled()).toHaveLength(0));
   expect(host.logs).toEqual([]);
+});
+
+serverTest('jobs are rescued and schedules fire while the rollup fails', async () => {
+  const host = await startHost();
+  await host.sql`ALTER TABLE workqueue.job_counts ADD CHECK (false) NOT VALID`;
+  const jobId = await host.enqueue();
+  await abandon(host.sql, jobId, 'gone');
+  await host.queue.schedule({ workspaceId: HOME, key: 'poll', type: 'poll', everyMs: 50 });
+  let polls = 0;
+  await host.startWorker({ handlers: { poll: () => polls++ } });
+
+  await host.until(jobId, { state: 'queued', attempts: 1 });
+  await eventually(() => expect(polls).toBeGreaterThan(2));
+  expect(host.logs).toContainEqual(expect.objectContaining({ message: 'workqueue: could not roll up the counts' }));
 });
 
 test("a host's helper may truncate every table in one statement", async () => {

@@ -1,5 +1,6 @@
 import { sql } from 'drizzle-orm';
 import { jsonb, pgTable, text, timestamp } from 'drizzle-orm/pg-core';
+import { RetryRefusedError } from 'workqueue';
 import { HOME, startHost } from '../support/platform.ts';
 import { times } from '../support/waiting.ts';
 
@@ -96,12 +97,27 @@ test('nothing else revives a dead job', async () => {
   }
 });
 
-test('a retry is a new job even when its unique key has been taken since', async () => {
+test('a retry is refused while another job holds its unique key, and works once that is free', async () => {
   const { host, retry } = await withDeadJob({ uniqueKey: 'key' });
   const holder = await host.enqueue({ uniqueKey: 'key' });
 
-  expect((await retry()).jobId).not.toBe(holder);
-  expect(await host.queue.count({ workspaceId: HOME })).toBe(2);
+  const refusal = await retry().catch((error) => error);
+  expect(refusal).toBeInstanceOf(RetryRefusedError);
+  expect(refusal).toMatchObject({ holderJobId: holder, message: expect.stringContaining(`job ${holder} holds`) });
+  expect([await host.ids('queuedJobs'), await host.ids('deadJobs(filter: { retried: true })')]).toEqual([[holder], []]);
+
+  await host.queue.cancel({ workspaceId: HOME, jobIds: [holder] });
+  expect(await host.getJob((await retry()).jobId)).toMatchObject({ state: 'queued', uniqueKey: 'key' });
+});
+
+test("a transaction inside confirm's can fail without the rest", async () => {
+  const { host, retry } = await withDeadJob();
+  await host.sql`CREATE TABLE kept (line text)`;
+  const add = (tx, line) => tx.execute(sql`INSERT INTO kept VALUES (${line})`);
+  const failing = (tx) => tx.transaction((inner) => add(inner, 'undone').then(() => inner.rollback())).catch(() => {});
+  await retry({ confirm: (tx) => tx.transaction((inner) => add(inner, 'inner').then(() => failing(inner))) });
+
+  expect([...(await host.sql`TABLE kept`)]).toEqual([{ line: 'inner' }]);
 });
 
 test('a dead job shows who retried it and how that went', async () => {

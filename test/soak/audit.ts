@@ -1,15 +1,18 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ALL_JOBS } from '../support/recount.ts';
+import { sleep } from '../support/waiting.ts';
 import { LIMITS } from './limits.ts';
 import { fateOf } from './random.ts';
+import { TRIAL } from './trials.ts';
 
 /** Records each start, abort and outcome apart from the product's own bookkeeping. */
 export function watchOutcomes(sql) {
   return sql.unsafe(`
     CREATE TABLE outcomes (job_id bigint, attempts int, error text);
     CREATE FUNCTION note_outcome() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
-      INSERT INTO outcomes VALUES (NEW.id, NEW.attempts, CASE WHEN NEW.failed_at = statement_timestamp() THEN NEW.last_error END);
+      INSERT INTO outcomes SELECT NEW.id, NEW.attempts, CASE WHEN NEW.failed_at = statement_timestamp() THEN NEW.last_error END
+      WHERE NEW.workspace_id <> '${TRIAL}';
       RETURN NULL;
     END $$;
     CREATE TRIGGER note_outcome AFTER INSERT ON workqueue.finished_jobs FOR EACH ROW WHEN (NOT NEW.is_cancelled) EXECUTE FUNCTION note_outcome();
@@ -82,6 +85,12 @@ function heapOf(journal, pid) {
   return [quarter(1), quarter(3)].map((part) => part[part.length >> 1]);
 }
 
+async function unrolledChanges(sql) {
+  const count = async () => (await sql`SELECT count(*)::int FROM workqueue.job_count_changes`)[0].count;
+  for (let tries = 0; tries < 20 && (await count()) > 0; tries += 1) await sleep(250);
+  return count();
+}
+
 /** Gives the run's figures, and the number of breaches of each guarantee. */
 export async function audit(sql, directory, survivor) {
   const journal = readJournals(directory);
@@ -131,6 +140,7 @@ export async function audit(sql, directory, survivor) {
         .length,
       'features that were never met': Object.values(exercised).filter((count) => count === 0).length,
       'deaths that onJobDead missed': [...states].filter(([id, state]) => state === 'dead' && !told.has(id)).length,
+      'counts that were never rolled up': await unrolledChanges(sql),
       'unmasked errors': journal('unmasked').length,
       'workers whose memory grew': Number(!(late - early < 3)),
     },

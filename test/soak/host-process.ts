@@ -58,7 +58,7 @@ async function repeat(name, pauseMs, work) {
   }
 }
 
-const sql = postgres(settings.url, { max: 1, backoff: 0.1, connect_timeout: 2 });
+const sql = postgres(settings.directUrl, { max: 1, backoff: 0.1, connect_timeout: 2, onnotice() {} });
 
 /** Counts the starts that have committed, at the moment that a pause resolves and again just before it is lifted. */
 async function pauseAWhile() {

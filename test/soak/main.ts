@@ -7,48 +7,88 @@ import { parseArgs } from 'node:util';
 import postgres from 'postgres';
 import { createWorkQueue } from 'workqueue';
 import { startCluster } from '../support/cluster.ts';
+import { startProxy } from '../support/proxy.ts';
 import { miscounts } from '../support/recount.ts';
 import { eventually, sleep, times } from '../support/waiting.ts';
 import { audit, watchOutcomes } from './audit.ts';
 import { seeded } from './random.ts';
 import { SABOTAGE } from './sabotage.ts';
+import { trials } from './trials.ts';
 
-// The fault run: npm run soak -- [--jobs 100000] [--seed 1] [--sabotage NAME]
+// The fault run: npm run soak -- [--jobs 100000] [--seed 1] [--faults "kills,table locks"] [--sabotage NAME]
 
+const FAULTS = [
+  'pauses',
+  'kills',
+  'cuts',
+  'crashes',
+  'silences',
+  'lost replies',
+  'killing jobs',
+  'long transactions',
+  'table locks',
+];
 const option = (fallback) => ({ type: 'string', default: fallback });
-const { values } = parseArgs({ options: { jobs: option('100000'), seed: option('1'), sabotage: option('none') } });
-const [jobs, seed] = [Number(values.jobs), Number(values.seed)];
-if (!(jobs > 0 && seed >= 0 && Object.hasOwn(SABOTAGE, values.sabotage))) {
-  throw new Error(`Usage: npm run soak -- [--jobs N] [--seed N] [--sabotage ${Object.keys(SABOTAGE).join('|')}]`);
+const { values } = parseArgs({
+  options: { jobs: option('100000'), seed: option('1'), faults: option(FAULTS.join()), sabotage: option('none') },
+});
+const [jobs, seed, chosen] = [
+  Number(values.jobs),
+  Number(values.seed),
+  values.faults.split(',').map((name) => name.trim()),
+];
+if (
+  !(jobs > 0 && seed >= 0 && chosen.every((name) => FAULTS.includes(name)) && Object.hasOwn(SABOTAGE, values.sabotage))
+) {
+  throw new Error(
+    `Usage: npm run soak -- [--jobs N] [--seed N] [--faults "${FAULTS}"] [--sabotage ${Object.keys(SABOTAGE).join('|')}]`,
+  );
 }
 // Even a short run lasts long enough to meet every fault.
-const jobsPerSecond = Math.min(1200, jobs / 15);
+const jobsPerSecond = Math.min(1200, jobs / Math.max(10, 6 * chosen.length));
 const startedAt = performance.now();
-const deadline = startedAt + 60_000 + (3000 * jobs) / jobsPerSecond;
+const deadline = startedAt + 90_000 + (3000 * jobs) / jobsPerSecond;
 const random = seeded(seed);
 
 const cluster = await startCluster();
 const directory = mkdtempSync(join(tmpdir(), 'workqueue-soak-'));
 const sql = postgres(cluster.url, { backoff: 0.1, connect_timeout: 2, onnotice() {} });
+const proxy = await startProxy(cluster.url);
 const children = new Set();
-const tally = { kills: 0, pauses: 0, cuts: 0, crashes: 0, snapshots: 0 };
+const tally = { ...Object.fromEntries(chosen.map((name) => [name, 0])), snapshots: 0 };
 const breaches = { 'snapshots with a wrong count': 0, 'processes that exited by themselves': 0 };
 let isProducing = true;
+let isBreaking = true;
+let queue;
+
+function noteExit() {
+  breaches['processes that exited by themselves'] += 1;
+}
 
 async function run() {
-  const queue = createWorkQueue({ database: sql });
-  await queue.migrate();
+  await createWorkQueue({ database: sql }).migrate();
+  await sql`CREATE PUBLICATION everything FOR ALL TABLES`;
   await watchOutcomes(sql);
   const library = await SABOTAGE[values.sabotage](sql, directory);
 
-  function start(script) {
-    const settings = JSON.stringify({ url: cluster.url, library, directory, jobs, jobsPerSecond, seed });
+  queue = (await import(library)).createWorkQueue({ database: proxy.url, logger: { warn() {}, error() {} } });
+
+  function start(script, onExit = noteExit) {
+    const settings = JSON.stringify({
+      url: proxy.url,
+      directUrl: cluster.url,
+      library,
+      directory,
+      jobs,
+      jobsPerSecond,
+      seed,
+    });
     const child = fork(fileURLToPath(new URL(script, import.meta.url)), [settings], {
       execArgv: ['--expose-gc', '--import', 'tsx'],
     });
     children.add(child);
     return child.on('exit', () => {
-      if (children.delete(child)) breaches['processes that exited by themselves'] += 1;
+      if (children.delete(child)) onExit();
     });
   }
 
@@ -58,7 +98,18 @@ async function run() {
     isProducing = false;
   });
 
+  /** Starts it again whenever it dies, until the function that this gives is called. */
+  function startTrialWorker() {
+    let child;
+    const restart = () => {
+      child = start('./trial-process.ts', restart);
+    };
+    restart();
+    return () => end(child);
+  }
+
   const faults = {
+    ...trials({ sql, queue, proxy, startTrialWorker }),
     async pauses() {
       // One that has just begun a slow job, so that it wakes up with a stale outcome to report.
       const busy = workers.map((each) => new Promise((resolve) => each.once('message', () => resolve(each))));
@@ -87,13 +138,15 @@ async function run() {
   async function breakThings() {
     await sleep(3000);
     while (isProducing && performance.now() < deadline) {
-      for (const [name, fault] of Object.entries(faults)) {
-        await fault();
+      for (const name of chosen) {
+        if (!isProducing && tally[name] > 0) break;
+        if ((await faults[name]()) === false) breaches[`${name} that did harm`] = 1;
         tally[name] += 1;
         await sleep(500 + random() * 1500);
       }
       console.log(`${Math.round((performance.now() - startedAt) / 1000)} s: ${JSON.stringify(tally)}`);
     }
+    isBreaking = false;
   }
 
   async function sample() {
@@ -107,7 +160,7 @@ async function run() {
       sql`SELECT FROM workqueue.queued_jobs UNION ALL SELECT FROM workqueue.processing_jobs UNION ALL SELECT FROM workqueue.dead_job_outbox LIMIT 1`;
     while (performance.now() < deadline) {
       await eventually(sample);
-      if (!isProducing && (await eventually(outstanding)).length === 0) return;
+      if (!isBreaking && (await eventually(outstanding)).length === 0) return;
       await sleep(500);
     }
   }
@@ -135,6 +188,8 @@ try {
   process.exitCode = Number(broken.length > 0);
 } finally {
   for (const child of children) end(child);
+  proxy.close();
+  await queue?.close();
   await sql.end({ timeout: 0 });
   await cluster.remove();
   rmSync(directory, { recursive: true });

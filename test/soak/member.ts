@@ -18,7 +18,9 @@ const logged = () => note('logged');
 
 export const queue = library.createWorkQueue({
   database: settings.url,
-  types: Object.fromEntries(TYPES.map((type) => [type, { maxAttempts: 3, backoffMs: () => 50, ...LIMITS[type] }])),
+  types: Object.fromEntries(
+    [...TYPES, 'risky'].map((type) => [type, { maxAttempts: 3, backoffMs: () => 50, ...LIMITS[type] }]),
+  ),
   logger: { warn: logged, error: logged },
   onJobDead: ({ jobId }) => note('told', jobId),
 });

@@ -28,6 +28,21 @@ export const SABOTAGE = {
   limit: changing('write/claim.js', 'LOCK({ limitLocks,', 'LOCK({ limitLocks: [],'),
   pause: changing('db/eligibility.js', 'type)} OFFSET 0)', 'type)} LIMIT 0)'),
 
+  watchdog: changing('db/watchdog.js', 'call.giveUp()', '{}'),
+  recovery: changing('write/claim.js', 'return findClaimed(context, request);', 'return [];'),
+  suspects: changing('db/eligibility.js', 'SUSPECT = 2', 'SUSPECT = 99'),
+  'lock-waits': changing('write/lock-waits.js', 'FIRST_WAIT_MS = 50', 'FIRST_WAIT_MS = 60_000'),
+  heartbeat: changing(
+    'write/heartbeat.js',
+    'lockTimeout(timeoutMs / 2)',
+    '{ text: "TABLE workqueue.processing_jobs", values: [] }',
+  ),
+
+  async identity(sql) {
+    await sql`ALTER TABLE workqueue.job_count_changes REPLICA IDENTITY DEFAULT`;
+    return 'workqueue';
+  },
+
   async count(sql) {
     const [{ definition }] =
       await sql`SELECT pg_get_functiondef('workqueue.count_queued_jobs_insert'::regproc) AS definition`;

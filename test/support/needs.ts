@@ -14,3 +14,5 @@ function needing(what, isThere) {
 export const serverTest = needing('a real PostgreSQL server', hasServer);
 export const browserTest = needing('Chromium', chromium);
 export const pgbouncerTest = needing('PgBouncer and a real PostgreSQL server', hasServer && pgbouncer);
+export const clusterTest = needing('PostgreSQL installed', findProgram('initdb'));
+export const tlsTest = needing('PostgreSQL installed, and OpenSSL', findProgram('initdb') && findProgram('openssl'));

@@ -1,7 +1,7 @@
 import { PermanentError } from 'workqueue';
 import { defaultBackoffMs } from '../../dist/model/backoff.js';
 import { serverTest } from '../support/needs.ts';
-import { HOME, NO_BACKOFF, startHost } from '../support/platform.ts';
+import { HOME, hostOn, NO_BACKOFF, startHost } from '../support/platform.ts';
 import { abandon } from '../support/tables.ts';
 import { catchTimer, eventually, gate, sleep, times } from '../support/waiting.ts';
 
@@ -130,6 +130,33 @@ test('onJobDead is called again after it fails', async () => {
   await host.startWorker({ handlers: { task() {} } });
 
   await eventually(() => expect(calls).toBe(2));
+});
+
+test('onJobDead is tried with a growing backoff for as long as the job is kept', async () => {
+  let [calls, isAway] = [0, true];
+  const host = await startHost({ onJobDead: () => ++calls && isAway && Promise.reject(new Error('away')) });
+  await host.runUntilDead([{}]);
+  const minutes = [];
+  while (calls <= 12) {
+    const [row] =
+      await host.sql`SELECT round(extract(epoch FROM due_at - now()) / 60)::int AS minutes FROM workqueue.dead_job_outbox`;
+    minutes.push(row.minutes);
+    isAway = calls < 12;
+    await host.sql`UPDATE workqueue.dead_job_outbox SET due_at = now()`;
+    await (await host.startWorker({ handlers: { task() {} } })).stop();
+  }
+
+  expect(minutes).toEqual([1, 2, 4, 8, 16, 16, 16, 16, 16, 16, 16, 16]);
+  expect(await host.sql`TABLE workqueue.dead_job_outbox`).toHaveLength(0);
+});
+
+test('onJobDead hears of a death that a process without the hook recorded', async () => {
+  const host = await startHost();
+  const ids = await host.runUntilDead([{}]);
+  const told = [];
+  await hostOn(host, { onJobDead: ({ jobId }) => told.push(jobId) }).startWorker({ handlers: { other() {} } });
+
+  await eventually(() => expect(told).toEqual(ids));
 });
 
 const broken = {

@@ -5,6 +5,7 @@ import { type Columns, columnsOf, insertFrom, sameFor } from '../rows.js';
 import { render } from '../statement.js';
 import { minuteOf, NOW, secondsSince } from '../time.js';
 import { attempts } from './attempts.js';
+import { type CountedTable, countedIn } from './counted-jobs.js';
 import {
   agentCounts,
   dueCountChanges,
@@ -56,23 +57,21 @@ CREATE OR REPLACE TRIGGER ${name} AFTER ${event.toUpperCase()} ON ${render(sql`$
   FOR EACH STATEMENT EXECUTE FUNCTION workqueue.${name}();`;
 }
 
-/** The change in the number of rows that meet the condition. */
-function net(condition: SQL): SQL {
-  return sql`sum(sign * (${condition})::int)`;
-}
-
 type Counters = Partial<Columns<typeof jobCountChanges>>;
-type StateTable = typeof queuedJobs | typeof deadJobs | typeof finishedJobs;
 
-function appendCounts(table: StateTable, event: Event, counters: Counters): SQL {
+function appendCounts(table: CountedTable, event: Event, counters: Counters): SQL {
   const { workspaceId, type, agent, rank } = columnsOf(table, 'moved');
+  const conditions = countedIn(table, 'moved');
+  const states = Object.fromEntries(
+    Object.entries(conditions).map(([name, isCounted]) => [name, sql`sum(sign * (${isCounted})::int)`]),
+  );
   const zeros = sameFor([...STATE_COUNTERS, ...EVENT_COUNTERS], () => sql`0`);
-  return sql`${insertFrom(jobCountChanges, { at: NOW, workspaceId, type, agent, rank, ...zeros, waits: sql`NULL`, ...counters })}
+  return sql`${insertFrom(jobCountChanges, { at: NOW, workspaceId, type, agent, rank, ...zeros, waits: sql`NULL`, ...states, ...counters })}
   FROM ${EVENTS[event].moved}
   GROUP BY ${workspaceId}, ${type}, ${agent}, ${rank}`;
 }
 
-function appendGroupChanges(table: StateTable, event: Event): SQL {
+function appendGroupChanges(table: CountedTable, event: Event): SQL {
   const { workspaceId, signature, type, incidentId, failedAt } = columnsOf(table, 'moved');
   const isRetrying = sql.raw(String(table === queuedJobs));
   const row = {
@@ -101,9 +100,6 @@ function countQueued(event: Event): SQL {
   const wereClaimed = sql`EXISTS (SELECT FROM ${processingJobs} WHERE ${processingJobs.id} = (SELECT id FROM removed LIMIT 1))`;
   const waits = sql`CASE WHEN ${wereClaimed} THEN array_agg(floor(ln(${wait}) / ln(${WAIT_BUCKET_RATIO}::float8))::smallint) END`;
   const counts = appendCounts(queuedJobs, event, {
-    queued: sql`sum(sign)`,
-    awaitingRetry: net(sql`${job.failures} > 0`),
-    scheduled: net(sql`NOT ${job.isReady}`),
     enqueues: happenedNow(event, job.enqueuedAt),
     failedAttempts: happenedNow(event, job.failedAt),
     ...(event === 'delete' && { waits }),
@@ -132,8 +128,6 @@ function countDead(event: Event): SQL {
   const job = columnsOf(deadJobs, 'moved');
   const deaths = happenedNow(event, job.failedAt);
   const counters = {
-    dead: sql`sum(sign)`,
-    unretried: net(sql`${job.retryJobId} IS NULL`),
     failedAttempts: deaths,
     deaths,
   };
@@ -148,8 +142,6 @@ END`;
 function countFinished(event: Event): SQL {
   const job = columnsOf(finishedJobs, 'moved');
   const counters = {
-    completed: net(sql`NOT ${job.isCancelled}`),
-    cancelled: net(job.isCancelled),
     completions: happenedNow(event, sql`NOT ${job.isCancelled} AND ${job.finishedAt}`),
   };
   return sql`
@@ -211,7 +203,7 @@ BEGIN${sql.join(EMPTIED_WITH_JOBS.map((table) => sql`\n  DELETE FROM ${table};`)
   RETURN NULL;
 END`;
 
-const COUNTED: [StateTable, (event: Event) => SQL][] = [
+const COUNTED: [CountedTable, (event: Event) => SQL][] = [
   [queuedJobs, countQueued],
   [deadJobs, countDead],
   [finishedJobs, countFinished],

@@ -1,4 +1,4 @@
-import { boolean, integer, text } from 'drizzle-orm/pg-core';
+import { boolean, integer, text, uuid } from 'drizzle-orm/pg-core';
 import { instant, jobId, name, workqueue } from './columns.js';
 
 export const workers = workqueue.table('workers', {
@@ -12,6 +12,8 @@ export const workers = workqueue.table('workers', {
   draining: boolean('draining').notNull(),
   /** The jobs whose claims its last heartbeat named. */
   held: jobId('held').array().notNull(),
+  /** The token of a claim whose reply it had yet to get. That names the claim's jobs too. */
+  pendingToken: uuid('pending_token'),
   startedAt: instant('started_at').notNull(),
   lastSeenAt: instant('last_seen_at').notNull(),
   leaseEndsAt: instant('lease_ends_at').notNull(),
