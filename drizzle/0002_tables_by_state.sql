@@ -34,6 +34,8 @@ DROP TABLE workqueue.failure_groups, workqueue.failure_incidents, workqueue.coun
 CREATE TABLE "workqueue"."attempts" (
 	"job_id" bigint NOT NULL,
 	"number" integer NOT NULL,
+	"workspace_id" text COLLATE "C" NOT NULL,
+	"type" text COLLATE "C" NOT NULL,
 	"started_at" timestamp with time zone NOT NULL,
 	"ended_at" timestamp with time zone NOT NULL,
 	"outcome" text NOT NULL,
@@ -86,6 +88,7 @@ CREATE TABLE "workqueue"."job_count_changes" (
 	"unretried" integer DEFAULT 0 NOT NULL,
 	"completed" integer DEFAULT 0 NOT NULL,
 	"cancelled" integer DEFAULT 0 NOT NULL,
+	"postponed" integer DEFAULT 0 NOT NULL,
 	"enqueues" integer DEFAULT 0 NOT NULL,
 	"completions" integer DEFAULT 0 NOT NULL,
 	"failed_attempts" integer DEFAULT 0 NOT NULL,
@@ -104,6 +107,7 @@ CREATE TABLE "workqueue"."job_counts" (
 	"unretried" integer DEFAULT 0 NOT NULL,
 	"completed" integer DEFAULT 0 NOT NULL,
 	"cancelled" integer DEFAULT 0 NOT NULL,
+	"postponed" integer DEFAULT 0 NOT NULL,
 	CONSTRAINT "job_counts_pkey" PRIMARY KEY("workspace_id","type","assigned","rank")
 );
 CREATE TABLE "workqueue"."trend_counts" (
@@ -255,6 +259,7 @@ CREATE TABLE "workqueue"."queued_jobs" (
 	"pattern" text,
 	"is_ready" boolean NOT NULL,
 	"description" text,
+	"is_postponed" boolean NOT NULL,
 	CONSTRAINT "queued_jobs_can_run" CHECK (rank = ANY('{40,30,20,10}') AND attempts < max_attempts)
 );
 CREATE TABLE "workqueue"."settings" (
@@ -307,7 +312,7 @@ CREATE TEMPORARY VIEW old_jobs AS
 -- Progress: Moving the queued and processing jobs.
 INSERT INTO workqueue.queued_jobs
   SELECT id, enqueued_at, run_at, attempts, failures, 0, workspace_id, type, agent, priority, max_attempts, incident_id, workflow_id,
-    failed_at, last_error, signature, pattern, run_at <= now(), description
+    failed_at, last_error, signature, pattern, run_at <= now(), description, false
   FROM pg_temp.old_jobs WHERE state = 'queued';
 
 -- No worker has these tokens, so each job is rescued when the lease that it had ends.
@@ -360,7 +365,7 @@ CREATE TEMPORARY TABLE recount ON COMMIT DROP AS
 
 INSERT INTO workqueue.job_counts
   SELECT workspace_id, type, (agent <> '')::int, rank, sum(queued), sum(awaiting_retry), sum(scheduled), sum(dead), sum(unretried),
-    sum(completed), sum(cancelled)
+    sum(completed), sum(cancelled), 0
   FROM pg_temp.recount GROUP BY 1, 2, 3, 4;
 INSERT INTO workqueue.agent_counts
   SELECT workspace_id, type, agent, rank, queued, awaiting_retry FROM pg_temp.recount WHERE agent <> '' AND queued > 0;
@@ -413,6 +418,7 @@ DROP TABLE workqueue.death_notices, workqueue.count_changes, workqueue.activity_
 ALTER TABLE "workqueue"."dead_jobs" ADD PRIMARY KEY ("id");
 ALTER TABLE "workqueue"."finished_jobs" ADD PRIMARY KEY ("id");
 ALTER TABLE "workqueue"."queued_jobs" ADD PRIMARY KEY ("id");
+CREATE INDEX "attempts_latest" ON "workqueue"."attempts" USING btree ("workspace_id","type","ended_at","job_id") WHERE outcome IN ('failed', 'rescued', 'postponed');
 CREATE INDEX "due_count_changes_by_type" ON "workqueue"."due_count_changes" USING btree ("workspace_id","type","minute");
 CREATE INDEX "due_counts_emptied" ON "workqueue"."due_counts" USING btree ("jobs") WHERE jobs = 0;
 CREATE INDEX "job_count_changes_by_workspace" ON "workqueue"."job_count_changes" USING btree ("workspace_id");
@@ -443,6 +449,7 @@ CREATE INDEX "queued_jobs_awaiting_retry" ON "workqueue"."queued_jobs" USING btr
 CREATE INDEX "queued_jobs_by_incident" ON "workqueue"."queued_jobs" USING btree ("workspace_id","incident_id","rank","run_at","id") WHERE incident_id IS NOT NULL AND attempts <> -6;
 CREATE INDEX "queued_jobs_by_workflow" ON "workqueue"."queued_jobs" USING btree ("workspace_id","workflow_id","rank","run_at","id") WHERE workflow_id IS NOT NULL AND attempts <> -7;
 CREATE INDEX "queued_jobs_by_signature" ON "workqueue"."queued_jobs" USING btree ("workspace_id","signature","rank","run_at","id") WHERE signature IS NOT NULL AND attempts <> -8;
+CREATE INDEX "queued_jobs_by_failure" ON "workqueue"."queued_jobs" USING btree ("workspace_id","signature","failed_at") WHERE signature IS NOT NULL AND attempts <> -9;
 CREATE UNIQUE INDEX "unique_keys_by_job" ON "workqueue"."unique_keys" USING btree ("job_id");
 --> statement-breakpoint
 -- From src/db/schema/triggers.ts, by "npm run triggers".
@@ -451,8 +458,8 @@ DECLARE
   has_scheduled boolean;
   has_failed boolean;
 BEGIN
-  WITH appended AS (INSERT INTO "workqueue"."job_count_changes" (at, workspace_id, type, agent, rank, queued, awaiting_retry, scheduled, dead, unretried, completed, cancelled, enqueues, completions, failed_attempts, deaths, waits)
-  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, sum(sign * (true)::int), sum(sign * (moved.failures > 0)::int), sum(sign * (NOT moved.is_ready)::int), 0, 0, 0, 0, count(*) FILTER (WHERE moved.enqueued_at = statement_timestamp()), 0, count(*) FILTER (WHERE moved.failed_at = statement_timestamp()), 0, NULL
+  WITH appended AS (INSERT INTO "workqueue"."job_count_changes" (at, workspace_id, type, agent, rank, queued, awaiting_retry, scheduled, dead, unretried, completed, cancelled, postponed, enqueues, completions, failed_attempts, deaths, waits)
+  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, sum(sign * (true)::int), sum(sign * (moved.failures > 0)::int), sum(sign * (NOT moved.is_ready)::int), 0, 0, 0, 0, sum(sign * (moved.is_postponed AND NOT moved.is_ready)::int), count(*) FILTER (WHERE moved.enqueued_at = statement_timestamp()), 0, count(*) FILTER (WHERE moved.failed_at = statement_timestamp()), 0, NULL
   FROM (SELECT 1 AS sign, * FROM added) moved
   GROUP BY moved.workspace_id, moved.type, moved.agent, moved.rank
   RETURNING scheduled, awaiting_retry)
@@ -479,8 +486,8 @@ DECLARE
   has_scheduled boolean;
   has_failed boolean;
 BEGIN
-  WITH appended AS (INSERT INTO "workqueue"."job_count_changes" (at, workspace_id, type, agent, rank, queued, awaiting_retry, scheduled, dead, unretried, completed, cancelled, enqueues, completions, failed_attempts, deaths, waits)
-  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, sum(sign * (true)::int), sum(sign * (moved.failures > 0)::int), sum(sign * (NOT moved.is_ready)::int), 0, 0, 0, 0, 0, 0, 0, 0, NULL
+  WITH appended AS (INSERT INTO "workqueue"."job_count_changes" (at, workspace_id, type, agent, rank, queued, awaiting_retry, scheduled, dead, unretried, completed, cancelled, postponed, enqueues, completions, failed_attempts, deaths, waits)
+  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, sum(sign * (true)::int), sum(sign * (moved.failures > 0)::int), sum(sign * (NOT moved.is_ready)::int), 0, 0, 0, 0, sum(sign * (moved.is_postponed AND NOT moved.is_ready)::int), 0, 0, 0, 0, NULL
   FROM (SELECT 1 AS sign, * FROM added UNION ALL SELECT -1, * FROM removed) moved
   GROUP BY moved.workspace_id, moved.type, moved.agent, moved.rank
   RETURNING scheduled, awaiting_retry)
@@ -507,8 +514,8 @@ DECLARE
   has_scheduled boolean;
   has_failed boolean;
 BEGIN
-  WITH appended AS (INSERT INTO "workqueue"."job_count_changes" (at, workspace_id, type, agent, rank, queued, awaiting_retry, scheduled, dead, unretried, completed, cancelled, enqueues, completions, failed_attempts, deaths, waits)
-  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, sum(sign * (true)::int), sum(sign * (moved.failures > 0)::int), sum(sign * (NOT moved.is_ready)::int), 0, 0, 0, 0, 0, 0, 0, 0, CASE WHEN EXISTS (SELECT FROM "workqueue"."processing_jobs" WHERE "workqueue"."processing_jobs"."id" = (SELECT id FROM removed LIMIT 1)) THEN array_agg(floor(ln(greatest(date_part('epoch', statement_timestamp() - moved.run_at), 0.0001)) / ln(1.15::float8))::smallint) END
+  WITH appended AS (INSERT INTO "workqueue"."job_count_changes" (at, workspace_id, type, agent, rank, queued, awaiting_retry, scheduled, dead, unretried, completed, cancelled, postponed, enqueues, completions, failed_attempts, deaths, waits)
+  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, sum(sign * (true)::int), sum(sign * (moved.failures > 0)::int), sum(sign * (NOT moved.is_ready)::int), 0, 0, 0, 0, sum(sign * (moved.is_postponed AND NOT moved.is_ready)::int), 0, 0, 0, 0, CASE WHEN EXISTS (SELECT FROM "workqueue"."processing_jobs" WHERE "workqueue"."processing_jobs"."id" = (SELECT id FROM removed LIMIT 1)) THEN array_agg(floor(ln(greatest(date_part('epoch', statement_timestamp() - moved.run_at), 0.0001)) / ln(1.15::float8))::smallint) END
   FROM (SELECT -1 AS sign, * FROM removed) moved
   GROUP BY moved.workspace_id, moved.type, moved.agent, moved.rank
   RETURNING scheduled, awaiting_retry)
@@ -532,8 +539,8 @@ CREATE OR REPLACE TRIGGER count_queued_jobs_delete AFTER DELETE ON "workqueue"."
 
 CREATE OR REPLACE FUNCTION workqueue.count_dead_jobs_insert() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
-  INSERT INTO "workqueue"."job_count_changes" (at, workspace_id, type, agent, rank, queued, awaiting_retry, scheduled, dead, unretried, completed, cancelled, enqueues, completions, failed_attempts, deaths, waits)
-  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, 0, 0, 0, sum(sign * (true)::int), sum(sign * (moved.retry_job_id IS NULL)::int), 0, 0, 0, 0, count(*) FILTER (WHERE moved.failed_at = statement_timestamp()), count(*) FILTER (WHERE moved.failed_at = statement_timestamp()), NULL
+  INSERT INTO "workqueue"."job_count_changes" (at, workspace_id, type, agent, rank, queued, awaiting_retry, scheduled, dead, unretried, completed, cancelled, postponed, enqueues, completions, failed_attempts, deaths, waits)
+  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, 0, 0, 0, sum(sign * (true)::int), sum(sign * (moved.retry_job_id IS NULL)::int), 0, 0, 0, 0, 0, count(*) FILTER (WHERE moved.failed_at = statement_timestamp()), count(*) FILTER (WHERE moved.failed_at = statement_timestamp()), NULL
   FROM (SELECT 1 AS sign, * FROM added) moved
   GROUP BY moved.workspace_id, moved.type, moved.agent, moved.rank;
   INSERT INTO "workqueue"."failure_group_changes" (workspace_id, is_retrying, signature, type, incident_id, jobs, last_failed_at)
@@ -548,8 +555,8 @@ CREATE OR REPLACE TRIGGER count_dead_jobs_insert AFTER INSERT ON "workqueue"."de
 
 CREATE OR REPLACE FUNCTION workqueue.count_dead_jobs_update() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
-  INSERT INTO "workqueue"."job_count_changes" (at, workspace_id, type, agent, rank, queued, awaiting_retry, scheduled, dead, unretried, completed, cancelled, enqueues, completions, failed_attempts, deaths, waits)
-  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, 0, 0, 0, sum(sign * (true)::int), sum(sign * (moved.retry_job_id IS NULL)::int), 0, 0, 0, 0, 0, 0, NULL
+  INSERT INTO "workqueue"."job_count_changes" (at, workspace_id, type, agent, rank, queued, awaiting_retry, scheduled, dead, unretried, completed, cancelled, postponed, enqueues, completions, failed_attempts, deaths, waits)
+  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, 0, 0, 0, sum(sign * (true)::int), sum(sign * (moved.retry_job_id IS NULL)::int), 0, 0, 0, 0, 0, 0, 0, NULL
   FROM (SELECT 1 AS sign, * FROM added UNION ALL SELECT -1, * FROM removed) moved
   GROUP BY moved.workspace_id, moved.type, moved.agent, moved.rank;
   INSERT INTO "workqueue"."failure_group_changes" (workspace_id, is_retrying, signature, type, incident_id, jobs, last_failed_at)
@@ -564,8 +571,8 @@ CREATE OR REPLACE TRIGGER count_dead_jobs_update AFTER UPDATE ON "workqueue"."de
 
 CREATE OR REPLACE FUNCTION workqueue.count_dead_jobs_delete() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
-  INSERT INTO "workqueue"."job_count_changes" (at, workspace_id, type, agent, rank, queued, awaiting_retry, scheduled, dead, unretried, completed, cancelled, enqueues, completions, failed_attempts, deaths, waits)
-  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, 0, 0, 0, sum(sign * (true)::int), sum(sign * (moved.retry_job_id IS NULL)::int), 0, 0, 0, 0, 0, 0, NULL
+  INSERT INTO "workqueue"."job_count_changes" (at, workspace_id, type, agent, rank, queued, awaiting_retry, scheduled, dead, unretried, completed, cancelled, postponed, enqueues, completions, failed_attempts, deaths, waits)
+  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, 0, 0, 0, sum(sign * (true)::int), sum(sign * (moved.retry_job_id IS NULL)::int), 0, 0, 0, 0, 0, 0, 0, NULL
   FROM (SELECT -1 AS sign, * FROM removed) moved
   GROUP BY moved.workspace_id, moved.type, moved.agent, moved.rank;
   INSERT INTO "workqueue"."failure_group_changes" (workspace_id, is_retrying, signature, type, incident_id, jobs, last_failed_at)
@@ -580,8 +587,8 @@ CREATE OR REPLACE TRIGGER count_dead_jobs_delete AFTER DELETE ON "workqueue"."de
 
 CREATE OR REPLACE FUNCTION workqueue.count_finished_jobs_insert() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
-  INSERT INTO "workqueue"."job_count_changes" (at, workspace_id, type, agent, rank, queued, awaiting_retry, scheduled, dead, unretried, completed, cancelled, enqueues, completions, failed_attempts, deaths, waits)
-  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, 0, 0, 0, 0, 0, sum(sign * (NOT moved.is_cancelled)::int), sum(sign * (moved.is_cancelled)::int), 0, count(*) FILTER (WHERE NOT moved.is_cancelled AND moved.finished_at = statement_timestamp()), 0, 0, NULL
+  INSERT INTO "workqueue"."job_count_changes" (at, workspace_id, type, agent, rank, queued, awaiting_retry, scheduled, dead, unretried, completed, cancelled, postponed, enqueues, completions, failed_attempts, deaths, waits)
+  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, 0, 0, 0, 0, 0, sum(sign * (NOT moved.is_cancelled)::int), sum(sign * (moved.is_cancelled)::int), 0, 0, count(*) FILTER (WHERE NOT moved.is_cancelled AND moved.finished_at = statement_timestamp()), 0, 0, NULL
   FROM (SELECT 1 AS sign, * FROM added) moved
   GROUP BY moved.workspace_id, moved.type, moved.agent, moved.rank;
   RETURN NULL;
@@ -592,8 +599,8 @@ CREATE OR REPLACE TRIGGER count_finished_jobs_insert AFTER INSERT ON "workqueue"
 
 CREATE OR REPLACE FUNCTION workqueue.count_finished_jobs_update() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
-  INSERT INTO "workqueue"."job_count_changes" (at, workspace_id, type, agent, rank, queued, awaiting_retry, scheduled, dead, unretried, completed, cancelled, enqueues, completions, failed_attempts, deaths, waits)
-  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, 0, 0, 0, 0, 0, sum(sign * (NOT moved.is_cancelled)::int), sum(sign * (moved.is_cancelled)::int), 0, 0, 0, 0, NULL
+  INSERT INTO "workqueue"."job_count_changes" (at, workspace_id, type, agent, rank, queued, awaiting_retry, scheduled, dead, unretried, completed, cancelled, postponed, enqueues, completions, failed_attempts, deaths, waits)
+  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, 0, 0, 0, 0, 0, sum(sign * (NOT moved.is_cancelled)::int), sum(sign * (moved.is_cancelled)::int), 0, 0, 0, 0, 0, NULL
   FROM (SELECT 1 AS sign, * FROM added UNION ALL SELECT -1, * FROM removed) moved
   GROUP BY moved.workspace_id, moved.type, moved.agent, moved.rank;
   RETURN NULL;
@@ -604,8 +611,8 @@ CREATE OR REPLACE TRIGGER count_finished_jobs_update AFTER UPDATE ON "workqueue"
 
 CREATE OR REPLACE FUNCTION workqueue.count_finished_jobs_delete() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
-  INSERT INTO "workqueue"."job_count_changes" (at, workspace_id, type, agent, rank, queued, awaiting_retry, scheduled, dead, unretried, completed, cancelled, enqueues, completions, failed_attempts, deaths, waits)
-  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, 0, 0, 0, 0, 0, sum(sign * (NOT moved.is_cancelled)::int), sum(sign * (moved.is_cancelled)::int), 0, 0, 0, 0, NULL
+  INSERT INTO "workqueue"."job_count_changes" (at, workspace_id, type, agent, rank, queued, awaiting_retry, scheduled, dead, unretried, completed, cancelled, postponed, enqueues, completions, failed_attempts, deaths, waits)
+  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, 0, 0, 0, 0, 0, sum(sign * (NOT moved.is_cancelled)::int), sum(sign * (moved.is_cancelled)::int), 0, 0, 0, 0, 0, NULL
   FROM (SELECT -1 AS sign, * FROM removed) moved
   GROUP BY moved.workspace_id, moved.type, moved.agent, moved.rank;
   RETURN NULL;

@@ -6,10 +6,13 @@ import type { AnyPayloads, StoredJob } from './model/job.js';
 import { cleanJobId } from './model/job-id.js';
 import type { JobPriority } from './model/priority.js';
 import type { Settings } from './model/settings.js';
+import type { TypeStats } from './model/stats.js';
 import { jobWithPayload } from './read/jobs.js';
 import { countQueuedJobs } from './read/queued-jobs.js';
 import { READER, type ReadableQueue, Reader } from './read/reader.js';
 import { batchReads, type Scope } from './read/scope.js';
+import { stats } from './read/type-figures.js';
+import { DepthGauges } from './telemetry/metrics.js';
 import { type QueuedJobFilter, queuedJobFilter } from './validation/filters.js';
 import { type HostTransaction, hostTransaction } from './validation/host-transaction.js';
 import { callback, name, object, parse } from './validation/input.js';
@@ -69,6 +72,8 @@ export interface WorkQueue<Payloads = AnyPayloads> extends ReadableQueue {
   retry(request: RetryRequest<Payloads>): Promise<{ jobId: string }>;
   /** The job with its payload, or null if this workspace has none with that id. */
   getJob(request: { workspaceId: string; jobId: string }): Promise<StoredJob<Payloads> | null>;
+  /** The figures of every workspace and type that has outstanding or dead work, for alerts and autoscaling. */
+  stats(): Promise<TypeStats[]>;
   /** Counts every job again and mends the counts that are wrong, as after a restore. Workers may go on meanwhile. */
   recount(): Promise<{ corrections: Correction[] }>;
   /** Stops this queue's workers and closes the connections that it opened. */
@@ -88,12 +93,12 @@ const SCHEMAS = {
 export function createWorkQueue<Payloads extends object = AnyPayloads>(
   options: WorkQueueOptions<NoInfer<Payloads>>,
 ): WorkQueue<Payloads> {
-  const { database, prepare, logger, types, retentionMs, redact, onJobDead } = parse(
+  const { database, prepare, logger, types, retentionMs, deadRetentionMs, redact, onJobDead } = parse(
     'createWorkQueue',
     workQueueOptions,
     options,
   );
-  const settings: Settings = { types, retentionMs, redact, onJobDead, log: new Log(logger, redact) };
+  const settings: Settings = { types, retentionMs, deadRetentionMs, redact, onJobDead, log: new Log(logger, redact) };
   const db = new Database(database, prepare);
   const context = createWriteContext(db, settings);
   const supervisor = new Supervisor(context);
@@ -103,6 +108,9 @@ export function createWorkQueue<Payloads extends object = AnyPayloads>(
     settings,
     workspaceId,
   });
+  // No workspace can have the empty name, so this takes no workspace's turn.
+  const readStats = (): Promise<TypeStats[]> => stats(scopeOf('').read);
+  const gauges = new DepthGauges(readStats, types.keys(), db.identity);
   let closed: Promise<void> | undefined;
 
   const queue: WorkQueue = {
@@ -143,8 +151,10 @@ export function createWorkQueue<Payloads extends object = AnyPayloads>(
       const id = cleanJobId(jobId);
       return id === null ? null : jobWithPayload(scopeOf(workspaceId), id);
     },
+    stats: readStats,
     recount: async () => ({ corrections: await recount(db) }),
     close() {
+      gauges.close();
       closed ??= supervisor.close().then(() => closeWriteContext(context));
       return closed;
     },

@@ -1,8 +1,7 @@
 import { type SQL, sql } from 'drizzle-orm';
-import { RANKS } from '../model/priority.js';
-import { agentCountsOf, counts, countsOf } from './counts.js';
+import { agentCountsOf, counts, countsOf, groupCountsOf } from './counts.js';
 import { type FilterParameters, type FilterShape, hasOnly, matches, matchesTypeAndRank } from './filters.js';
-import { IS_ASSIGNED } from './schema/columns.js';
+import { ALL_RANKS, IS_ASSIGNED } from './schema/columns.js';
 import { QUEUED_INDEX, queuedJobs } from './schema/queued-jobs.js';
 
 /**
@@ -34,7 +33,7 @@ function countedLanes(shape: FilterShape, given: FilterParameters, key: SQL): SQ
 function chooseIndex(shape: FilterShape, given: FilterParameters): Backlog {
   const inIndex = (condition: SQL): SQL =>
     sql`${queuedJobs.workspaceId} = ${given.workspaceId} AND ${queuedJobs.rank} = lane.rank AND ${condition}`;
-  const ranks = sql`SELECT rank FROM unnest(${sql.raw(`'{${RANKS}}'::smallint[]`)}) rank`;
+  const ranks = sql`SELECT rank FROM unnest(${ALL_RANKS}) rank`;
   const typesAndRanks = countedLanes(shape, given, sql`${counts.type}, ${counts.rank}`);
 
   if (shape.incidentId) {
@@ -47,6 +46,12 @@ function chooseIndex(shape: FilterShape, given: FilterParameters): Backlog {
     return {
       lanes: ranks,
       inLane: inIndex(sql`${queuedJobs.workflowId} = ${given.workflowId} AND ${QUEUED_INDEX.byWorkflow}`),
+    };
+  }
+  if (shape.signature) {
+    return {
+      lanes: ranks,
+      inLane: inIndex(sql`${queuedJobs.signature} = ${given.signature} AND ${QUEUED_INDEX.bySignature}`),
     };
   }
   if (shape.awaitingRetry) {
@@ -80,6 +85,12 @@ export function matchingQueuedJobs(shape: FilterShape, given: FilterParameters):
 
 /** One row, with `count`. */
 export function countQueued(shape: FilterShape, given: FilterParameters): SQL {
+  // Every queued job that has a cause awaits a retry.
+  if (shape.signature && shape.awaitingRetry !== false && hasOnly(shape, 'types', 'signature', 'awaitingRetry')) {
+    return sql`
+      SELECT sum(jobs)::int AS count FROM ${groupCountsOf(given.workspaceId, true, given.signature)}
+      WHERE ${matchesTypeAndRank(counts, shape, given)}`;
+  }
   return hasOnly(shape, 'types', 'priorities', 'agent', 'awaitingRetry')
     ? sql`SELECT sum(jobs)::int AS count FROM (${countedLanes(shape, given, counts.rank)}) lane`
     : sql`SELECT count(*)::int AS count FROM ${matchingQueuedJobs(shape, given)}`;

@@ -2,22 +2,27 @@ import { type SQL, type SQLWrapper, sql } from 'drizzle-orm';
 import { bare, columnsOf, commaList } from './rows.js';
 import { IS_ASSIGNED } from './schema/columns.js';
 import { agentCounts, BACKLOG_COUNTERS, jobCountChanges, jobCounts, STATE_COUNTERS } from './schema/counts.js';
-import { affectedIncidents, failureGroupChanges } from './schema/failure-groups.js';
+import { affectedIncidents, failureGroupChanges, failureGroups } from './schema/failure-groups.js';
 
 // A count is its rolled-up total plus the changes that are not rolled up yet, so it is exact in any snapshot.
 
 /** The columns of the rows that `countsOf` and `agentCountsOf` give. */
 export const counts = columnsOf(jobCounts, 'counts');
 
-/** Rows to sum, by type, assigned and rank. */
-export function countsOf(workspaceId: SQL): SQL {
+/** The condition for a row of one workspace, or of any. */
+export function isIn(column: SQLWrapper, workspaceId: SQL | 'all'): SQL {
+  return workspaceId === 'all' ? sql`true` : sql`${column} = ${workspaceId}`;
+}
+
+/** Rows to sum, by workspace, type, assigned and rank. */
+export function countsOf(workspaceId: SQL | 'all'): SQL {
   const counters = commaList(STATE_COUNTERS.map((name) => bare(jobCounts[name])));
   return sql`(
-    SELECT ${jobCounts.type}, ${jobCounts.assigned}, ${jobCounts.rank}, ${counters}
-    FROM ${jobCounts} WHERE ${jobCounts.workspaceId} = ${workspaceId}
+    SELECT ${jobCounts.workspaceId}, ${jobCounts.type}, ${jobCounts.assigned}, ${jobCounts.rank}, ${counters}
+    FROM ${jobCounts} WHERE ${isIn(jobCounts.workspaceId, workspaceId)}
     UNION ALL
-    SELECT ${jobCountChanges.type}, ${IS_ASSIGNED}, ${jobCountChanges.rank}, ${counters}
-    FROM ${jobCountChanges} WHERE ${jobCountChanges.workspaceId} = ${workspaceId}
+    SELECT ${jobCountChanges.workspaceId}, ${jobCountChanges.type}, ${IS_ASSIGNED}, ${jobCountChanges.rank}, ${counters}
+    FROM ${jobCountChanges} WHERE ${isIn(jobCountChanges.workspaceId, workspaceId)}
   ) counts`;
 }
 
@@ -27,6 +32,14 @@ export function agentCountsOf(workspaceId: SQL, agent: SQL): SQL {
     SELECT ${table.type}, ${table.rank}, ${commaList(BACKLOG_COUNTERS.map((name) => table[name]))}
     FROM ${table} WHERE ${table.workspaceId} = ${workspaceId} AND ${table.agent} = ${agent}`;
   return sql`(${rowsOf(agentCounts)} UNION ALL ${rowsOf(jobCountChanges)}) counts`;
+}
+
+/** Rows to sum for the dead or the retrying jobs of one cause, with their `type`. */
+export function groupCountsOf(workspaceId: SQL, isRetrying: boolean, signature: SQL): SQL {
+  const rowsOf = (table: typeof failureGroups | typeof failureGroupChanges): SQL => sql`
+    SELECT ${table.type}, ${table.jobs} FROM ${table}
+    WHERE ${table.workspaceId} = ${workspaceId} AND ${table.isRetrying} = ${sql.raw(String(isRetrying))} AND ${table.signature} = ${signature}`;
+  return sql`(${rowsOf(failureGroups)} UNION ALL ${rowsOf(failureGroupChanges)}) counts`;
 }
 
 /** Sums rows of `failure_group_changes` to one for each incident of each group. They keep their columns. */

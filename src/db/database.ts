@@ -73,7 +73,7 @@ export class Database implements PoolOwner {
     const connections = (max: number): ConnectionSource => shared ?? own(max);
 
     this.writes = new Pool(connections(this.#options.max), this, { isForHost: true });
-    this.reads = new Pool(connections(READ_CONNECTIONS), this, { timeoutMs: LIMITS.readMs, isUnwatched: true });
+    this.reads = new Pool(connections(READ_CONNECTIONS), this, { timeoutMs: LIMITS.readMs, isForReads: true });
     const forEveryone = this.#clients.length;
     this.claims = new Pool(connections(4), this, { timeoutMs: BACKGROUND_MS });
     this.maintenance = new Pool(connections(2), this, { timeoutMs: BACKGROUND_MS, lockTimeoutMs: CHORE_LOCK_MS });
@@ -87,6 +87,11 @@ export class Database implements PoolOwner {
     const { prepare } = this;
     const idle = { idle_timeout: this.#options.idle_timeout || IDLE_SECONDS };
     return postgres({ ...(this.#options as object), ...OWN_OPTIONS, ...idle, prepare, max });
+  }
+
+  /** What tells this database's metrics from another's, in OpenTelemetry's words. */
+  get identity(): Record<string, string> {
+    return { 'server.address': this.#options.host.join(), 'db.namespace': this.#options.database ?? '' };
   }
 
   /** LISTEN cannot work through PgBouncer, or on a single connection. */

@@ -1,4 +1,5 @@
 import { type SQL, type SQLWrapper, sql } from 'drizzle-orm';
+import { isIn } from './counts.js';
 import { pauses } from './schema/pauses.js';
 import { PROCESSING_INDEX, processingJobs } from './schema/processing-jobs.js';
 import { limitedStarts, typeLimits } from './schema/type-limits.js';
@@ -13,8 +14,8 @@ export function agentsServedBy(agent: SQLWrapper): SQL {
 }
 
 /** What follows `FROM` for the workers that are answering and may take this workspace's jobs. Conditions may be added. */
-export function liveWorkersOf(workspaceId: SQL): SQL {
-  return sql`${workers} WHERE ${workers.leaseEndsAt} >= ${NOW} AND (${workers.workspaceId} IS NULL OR ${workers.workspaceId} = ${workspaceId})`;
+export function liveWorkersOf(workspaceId: SQL | 'all'): SQL {
+  return sql`${workers} WHERE ${workers.leaseEndsAt} >= ${NOW} AND (${workers.workspaceId} IS NULL OR ${isIn(workers.workspaceId, workspaceId)})`;
 }
 
 export const PAUSE_IS_IN_FORCE: SQL = sql`(${pauses.until} IS NULL OR ${pauses.until} > ${NOW})`;

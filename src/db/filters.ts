@@ -1,11 +1,10 @@
 import { type SQL, type SQLWrapper, sql } from 'drizzle-orm';
 import { RANK } from '../model/priority.js';
-import type { DeadJobFilter, QueuedJobFilter } from '../validation/filters.js';
+import type { AnyFilter } from '../validation/filters.js';
 import { descriptionIn, type StateTable } from './job-fields.js';
 import { deadJobs } from './schema/dead-jobs.js';
+import { finishedJobs } from './schema/finished-jobs.js';
 import type { Parameters, Values } from './statement.js';
-
-type AnyFilter = QueuedJobFilter & DeadJobFilter;
 
 /** The parameters of any statement that takes a workspace and a filter. It binds those that it uses. */
 export const FILTER_TYPES = {
@@ -17,6 +16,7 @@ export const FILTER_TYPES = {
   agent: 'text',
   signature: 'text',
   search: 'text',
+  isCancelled: 'boolean',
 } as const;
 
 export type FilterParameters = Parameters<typeof FILTER_TYPES>;
@@ -41,7 +41,7 @@ function anyCase(search: string): string {
 }
 
 export function filterValues(workspaceId: string, filter: AnyFilter): Values<typeof FILTER_TYPES> {
-  const { types, priorities, incidentId, workflowId, agent, signature, search } = filter;
+  const { types, priorities, incidentId, workflowId, agent, signature, search, outcome } = filter;
   return {
     workspaceId,
     types: types && [...new Set(types)],
@@ -51,6 +51,7 @@ export function filterValues(workspaceId: string, filter: AnyFilter): Values<typ
     agent,
     signature,
     search: search && anyCase(search),
+    isCancelled: outcome === 'CANCELLED',
   };
 }
 
@@ -83,6 +84,7 @@ export function matches(job: StateTable, shape: FilterShape, given: FilterParame
     // A running job goes by the agent that runs it.
     shape.agent && sql`${'token' in job ? job.workerAgent : job.agent} = ${given.agent}`,
     shape.signature && sql`${job.signature} = ${given.signature}`,
+    shape.outcome && sql`${finishedJobs.isCancelled} = ${given.isCancelled}`,
     isSo(shape.awaitingRetry, sql`${job.failures} > 0`),
     isSo(shape.retried, sql`${deadJobs.retryJobId} IS NOT NULL`),
     shape.search && sql`(${isFoundIn(job.type)} OR ${isFoundIn(descriptionIn(job))} OR ${isFoundIn(job.lastError)})`,

@@ -63,7 +63,7 @@ export function commonFields(row: StateRow) {
 /** Joins the facts of the job with this id, for `jobFields`. OFFSET 0 keeps the planner from making a join of the lookup. */
 export function joinFacts(id: SQLWrapper): SQL {
   return sql`CROSS JOIN LATERAL (
-    SELECT ${jobs.description}, ${jobs.payload}, ${jobs.uniqueKey} FROM ${jobs} WHERE ${jobs.id} = ${id} OFFSET 0
+    SELECT ${jobs.description}, ${jobs.payload}, ${jobs.uniqueKey}, ${jobs.traceparent} FROM ${jobs} WHERE ${jobs.id} = ${id} OFFSET 0
   ) facts`;
 }
 

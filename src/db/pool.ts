@@ -18,6 +18,8 @@ const PLANNER = {
   enable_hashjoin: 'off',
   enable_mergejoin: 'off',
   jit: 'off',
+  // Enough to add up the counts of every workspace in memory.
+  work_mem: '32MB',
   max_parallel_workers_per_gather: '0',
   plan_cache_mode: 'force_generic_plan',
 };
@@ -36,6 +38,7 @@ function preambleOf({ timeoutMs, lockTimeoutMs }: PoolOptions): string {
 }
 
 const BEGIN: Statement = { text: 'BEGIN ISOLATION LEVEL READ COMMITTED', values: [] };
+const BEGIN_SNAPSHOT: Statement = { text: 'BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY', values: [] };
 const COMMIT: Statement = { text: 'COMMIT', values: [] };
 const ROLLBACK: Statement = { text: 'ROLLBACK', values: [] };
 
@@ -62,8 +65,11 @@ export interface PoolOwner {
 export interface PoolOptions {
   timeoutMs?: number;
   lockTimeoutMs?: number;
-  /** Reads may go to any of several replicas, so the watchdog could not find them. They have only their time limit. */
-  isUnwatched?: boolean;
+  /**
+   * A batch of reads sees one snapshot. Reads may go to any of several replicas, where the watchdog could not find
+   * them, so they have only their time limit.
+   */
+  isForReads?: boolean;
   /** Whether the caller is the host, which must be told when a change may or may not have been made. */
   isForHost?: boolean;
 }
@@ -112,9 +118,10 @@ export class Pool implements Connection {
     const checking = this.#owner.checkVersion({ run: (statement) => bind(client, statement, false) });
     if (checking) await checking;
     const statements = [{ text: this.#preamble, values: [marker] }, ...batch];
-    if (this.#owner.isReadCommitted) return (await this.#commit(client, statements)).slice(1);
+    const needsSnapshot = this.#options.isForReads && batch.length > 1;
+    if (this.#owner.isReadCommitted && !needsSnapshot) return (await this.#commit(client, statements)).slice(1);
     return this.#orRollBack(client, async () =>
-      (await this.#commit(client, [BEGIN, ...statements, COMMIT])).slice(2, -1),
+      (await this.#commit(client, [needsSnapshot ? BEGIN_SNAPSHOT : BEGIN, ...statements, COMMIT])).slice(2, -1),
     );
   }
 
@@ -156,7 +163,7 @@ export class Pool implements Connection {
 
   /** A cancel hits whatever its connection is running, so every call has one to itself. */
   #withConnection<Result>(work: (client: Client, marker: number) => Promise<Result>): Promise<Result> {
-    const { timeoutMs, isUnwatched } = this.#options;
+    const { timeoutMs, isForReads } = this.#options;
     const { watchdog } = this.#owner;
     return new Promise((resolve, reject) => {
       let lease: Lease | undefined;
@@ -185,7 +192,7 @@ export class Pool implements Connection {
         const given = await this.#source.lease();
         if (hasEnded) return given.release();
         lease = given;
-        if (!isUnwatched) call.sentAt = performance.now();
+        if (!isForReads) call.sentAt = performance.now();
         resolve(await work(lease.connection, call.marker));
       };
       run()

@@ -14,7 +14,14 @@ export interface Task {
 }
 
 export type Payloads = Record<
-  'investigation' | 'follow-up' | 'runbook' | 'postmortem' | 'classification' | 'connector-poll' | 'import',
+  | 'investigation'
+  | 'follow-up'
+  | 'runbook'
+  | 'postmortem'
+  | 'classification'
+  | 'connector-poll'
+  | 'import'
+  | 'notification',
   Task
 >;
 
@@ -33,12 +40,18 @@ const FAULTS = {
     new PermanentError(
       `POST https://chat.example.com/api/messages returned 401 Unauthorized (Authorization: Bearer ${requestId()})`,
     ),
+  pagerDown: (): Error => new Error(`The paging provider responded with HTTP 503 after ${between(80, 400)} ms`),
   stepMissing: (): Error => new PermanentError(`Runbook step ${between(2, 9)} names a service that no longer exists`),
   slowQuery: (): Error => new Error(`The log search timed out after ${between(29_000, 31_000)} ms`),
 };
 
-const pretend: JobHandler<Payloads> = async ({ payload }, { signal }) => {
-  await sleep(payload.ms, undefined, { signal });
+const STEPS = 5;
+
+const pretend: JobHandler<Payloads> = async ({ payload }, { signal, progress }) => {
+  for (let done = 0; done < STEPS; done += 1) {
+    progress(`${done} of ${STEPS} steps done`);
+    await sleep(payload.ms / STEPS, undefined, { signal });
+  }
   if (payload.fault) throw FAULTS[payload.fault]();
   if (Math.random() < (payload.throttling ?? 0)) throw new RetryLater(30_000);
   if (Math.random() < (payload.flakiness ?? 0)) throw FAULTS.slowQuery();
@@ -47,6 +60,8 @@ const pretend: JobHandler<Payloads> = async ({ payload }, { signal }) => {
 export const WORKERS: WorkerOptions<Payloads>[] = [
   {
     agent: 'cloud',
+    // Progress is shown with each heartbeat, of which there are four in a lease.
+    leaseMs: 8000,
     handlers: {
       investigation: pretend,
       'follow-up': pretend,
@@ -54,6 +69,7 @@ export const WORKERS: WorkerOptions<Payloads>[] = [
       classification: pretend,
       'connector-poll': pretend,
       import: pretend,
+      notification: pretend,
     },
     concurrency: { investigation: 3, 'follow-up': 2, classification: 2, import: 4 },
   },

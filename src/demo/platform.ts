@@ -15,12 +15,18 @@ export interface Platform {
   close(): Promise<void>;
 }
 
+/** The sample jobs fail on purpose, so only the queue's own faults are shown. */
+function logFault(fields: object, message: string): void {
+  if (!('jobId' in fields)) console.error(message, JSON.stringify(fields));
+}
+
 /** A small incident platform that uses the queue as any host would. */
 export async function startPlatform(databaseUrl: string): Promise<Platform> {
   const client = postgres(databaseUrl, { onnotice: () => {} });
   const db = drizzle(client);
   const queue = createWorkQueue<Payloads>({
     database: client,
+    logger: { warn: logFault, error: logFault },
     types: {
       // Short waits, so that the demo has dead investigations within seconds.
       investigation: { maxAttempts: 3, backoffMs: () => 100 },

@@ -7,7 +7,7 @@ import { type Db, findIncidents } from './incidents.js';
 import type { Payloads } from './jobs.js';
 import { WORKSPACES } from './sample-data.js';
 
-/** The demo has no sign-in: everyone belongs to the first workspace, and may also use the second. */
+/** The demo has no sign-in: everyone belongs to the first workspace, and is staff. */
 const [HOME] = WORKSPACES;
 const mayUse = (workspaceId: unknown): boolean => WORKSPACES.some((each) => each === workspaceId);
 
@@ -15,7 +15,7 @@ export function createRoutes(db: Db, queue: WorkQueue<Payloads>): RequestListene
   const page = createWorkQueuePage({ actionsUrl: '/actions' });
   const graphql = createWorkQueueHandler({
     queue,
-    viewer: () => ({ workspaceId: HOME, mayRead: mayUse }),
+    viewer: () => ({ workspaceId: HOME, mayReadAll: true }),
     loadIncidents: async (workspaceId, ids) =>
       (await findIncidents(db, workspaceId, ids)).map(({ id, title }) => ({
         id,

@@ -63,6 +63,16 @@ function workFor(workspaceId: string, index: number): Job[] {
       description: 'Check that the error rate has recovered',
       payload: { ms: 200, fault: 'metricsDown' },
     },
+    // The outage: these have their 25 attempts ahead of them, so none is dead yet.
+    ...times(
+      3,
+      (person): Job => ({
+        ...about,
+        type: 'notification',
+        description: `Page responder ${person + 1}`,
+        payload: { ms: 30, fault: 'pagerDown' },
+      }),
+    ),
     {
       ...about,
       type: 'postmortem',

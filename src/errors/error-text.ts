@@ -118,3 +118,12 @@ export function errorText(thrown: unknown, redact?: (text: string) => string): s
     return 'The error is withheld, because reading it or the redact option failed.';
   }
 }
+
+/** The same for a line of the host's that others will read, such as a job's progress. It never throws. */
+export function safeLine(line: unknown, redact?: (text: string) => string): string {
+  try {
+    return safeText(typeof line === 'string' ? line : printed(line), [], redact);
+  } catch {
+    return 'The text is withheld, because reading it or the redact option failed.';
+  }
+}

@@ -34,13 +34,26 @@ function essenceOf(links: string[]): string {
   return [...new Set(essences)].sort().join('\n');
 }
 
+/** A signature is a hash of the cause and then one of the type, so the groups of one cause are neighbours in an index. */
+const CAUSE_LENGTH = 12;
+const TYPE_LENGTH = 8;
+
+function hashOf(text: string, length: number): string {
+  return createHash('sha256').update(text).digest('hex').slice(0, length);
+}
+
+/** What the signatures of one cause start with, whatever their types. */
+export function causePartOf(signature: string): string {
+  return signature.slice(0, CAUSE_LENGTH);
+}
+
 export function causeOf(type: string, error: string): Cause {
   const masked = maskVariableParts(error).split(CAUSED_BY);
   const links = [...new Set(masked.map((link) => link.replace(/\s+/g, ' ')))];
-  const signature = createHash('sha256')
-    .update(`${type}\0${essenceOf(links)}`)
-    .digest('hex');
-  return { signature: signature.slice(0, 20), pattern: shorten(links.join(' Caused by: '), 1000) };
+  return {
+    signature: hashOf(essenceOf(links), CAUSE_LENGTH) + hashOf(type, TYPE_LENGTH),
+    pattern: shorten(links.join(' Caused by: '), 1000),
+  };
 }
 
 /** For an error that an earlier release stored. It may hold what is taken for a secret today, and a new one would not. */

@@ -6,6 +6,8 @@ export type Awaitable<Value> = Value | PromiseLike<Value>;
 /** Who is asking. */
 export interface Viewer {
   workspaceId: string;
+  /** Grants every workspace, and `Query.workQueues`, by being `true`. */
+  mayReadAll?: boolean | undefined;
   /** Grants another workspace, by giving `true` and nothing else. */
   mayRead?: ((workspaceId: string) => Awaitable<boolean>) | undefined;
 }

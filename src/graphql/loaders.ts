@@ -1,5 +1,7 @@
 import DataLoader from 'dataloader';
-import type { Health } from '../model/health.js';
+import { causePartOf } from '../errors/signature.js';
+import { groupBy } from '../model/group-by.js';
+import type { Health, HealthDetails } from '../model/health.js';
 import type { Holds, Pause } from '../model/holds.js';
 import type { Latency } from '../model/latency.js';
 import { LIMITS } from '../model/limits.js';
@@ -10,10 +12,13 @@ import {
   type AffectedIncident,
   affectedIncidents,
   type FailureGroup,
+  groupsByCauses,
   groupsBySignatures,
   type IncidentsWanted,
+  largestGroups,
 } from '../read/failure-groups.js';
 import { health } from '../read/health.js';
+import { type EndedAttempt, historiesOf } from '../read/history.js';
 import { holdsOn, pausesOf } from '../read/holds.js';
 import { jobsByIds } from '../read/jobs.js';
 import type { DeadJob, ListedJob } from '../read/listed-job.js';
@@ -42,13 +47,35 @@ function byKey<Row>(
   );
 }
 
+/** The loaders for the dead groups, or for the retrying ones. */
+interface GroupLoaders {
+  bySignature: Loader<string, FailureGroup | null>;
+  incidents: () => DataLoader<IncidentsWanted, AffectedIncident[], string>;
+}
+
+function groupLoaders(scope: () => Scope, isRetrying: boolean): GroupLoaders {
+  return {
+    bySignature: byKey(
+      (signatures) => groupsBySignatures(scope(), isRetrying, signatures),
+      (group) => group.signature,
+    ),
+    incidents: lazy(
+      () =>
+        new DataLoader((wanted) => affectedIncidents(scope(), isRetrying, wanted), {
+          cacheKeyFn: (wanted) => JSON.stringify(wanted),
+        }),
+    ),
+  };
+}
+
 /** What one request reads of one workspace. Each thing is read once at most, and only if a field asks for it. */
 export class WorkspaceLoaders {
   readonly workspaceId: string;
   readonly scope: Scope;
+  readonly #chargeRows: (rows: number) => void;
   readonly incidents: Loader<string, object | null>;
   readonly overview: () => Promise<Overview> = lazy(() => overview(this.scope));
-  readonly health: () => Promise<(type: string, holds: Holds) => Health> = lazy(() => health(this.scope));
+  readonly health: () => Promise<(type: string, details: HealthDetails) => Health> = lazy(() => health(this.scope));
   readonly latency: () => Promise<ByType<Latency | null>> = lazy(() => latency(this.scope));
   readonly activity: () => Promise<ByType<ActivityPoint[]>> = lazy(() => activity(this.scope));
   readonly workers: () => Promise<LiveWorker[]> = lazy(() => liveWorkers(this.scope));
@@ -63,28 +90,48 @@ export class WorkspaceLoaders {
     (ids) => jobsByIds(this.scope, ids),
     (job) => job.jobId,
   );
-  readonly groups: Loader<string, FailureGroup | null> = byKey(
-    (signatures) => groupsBySignatures(this.scope, signatures),
-    (group) => group.signature,
+  /** By job id. */
+  readonly histories: Loader<string, EndedAttempt[]> = lazy(
+    () => new DataLoader((ids) => historiesOf(this.scope, ids)),
   );
-  readonly affectedIncidents: () => DataLoader<IncidentsWanted, AffectedIncident[], string> = lazy(
+  readonly #deadGroups = groupLoaders(() => this.scope, false);
+  readonly #retryingGroups = groupLoaders(() => this.scope, true);
+  /** By the cause's part of a signature. More than a request may have are read, so that a longer list is refused and not cut short. */
+  readonly groupsOfCause: Loader<string, FailureGroup[]> = lazy(
     () =>
-      new DataLoader((wanted) => affectedIncidents(this.scope, wanted), {
-        cacheKeyFn: (wanted) => JSON.stringify(wanted),
+      new DataLoader(async (causes) => {
+        const groups = await groupsByCauses(this.scope, causes, LIMITS.rowsPerRequest + 1);
+        this.#chargeRows(groups.length);
+        const byCause = groupBy(groups, (group) => causePartOf(group.signature));
+        return causes.map((cause) => byCause.get(cause) ?? []);
       }),
   );
+  readonly #commonestCauses = lazyByKey<Promise<string | null>>();
   readonly deadJobCounts: Loader<string, number> = lazy(
     () => new DataLoader((ids) => countDeadJobsOfIncidents(this.scope, ids)),
   );
   readonly #deadJobsByWindow = lazyByKey<DataLoader<string, DeadJob[]>>();
 
-  constructor(host: Host, context: object, scope: Scope) {
+  constructor(host: Host, context: object, scope: Scope, chargeRows: (rows: number) => void) {
+    this.#chargeRows = chargeRows;
     const { workspaceId } = scope;
     this.workspaceId = workspaceId;
     this.scope = scope;
     this.incidents = byKey(
       (ids) => loadIncidents(host, context, workspaceId, ids),
       (incident) => String(host.incident.idOf(incident)),
+    );
+  }
+
+  groups({ isRetrying }: { isRetrying: boolean }): GroupLoaders {
+    return isRetrying ? this.#retryingGroups : this.#deadGroups;
+  }
+
+  /** The pattern of the largest group of this type's jobs that await a retry. */
+  commonestCause(type: string): Promise<string | null> {
+    return this.#commonestCauses(
+      type,
+      async () => (await largestGroups(this.scope, true, type, 1))[0]?.pattern ?? null,
     );
   }
 

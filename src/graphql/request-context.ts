@@ -1,7 +1,7 @@
 import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import * as v from 'valibot';
-import { LIMITS } from '../model/limits.js';
-import type { ListedJob } from '../read/listed-job.js';
+import { LIMITS, ROW_WEIGHTS } from '../model/limits.js';
+import { workspacesByUrgency } from '../read/health.js';
 import type { Read } from '../read/reader.js';
 import { batchReads } from '../read/scope.js';
 import { name, parse } from '../validation/input.js';
@@ -17,6 +17,9 @@ const viewerShape = v.nullish(v.looseObject({ workspaceId: name }, 'must be an o
 
 /** Is told the length of a list that no argument sizes, before its items are resolved. It may throw. */
 export type OnList = (field: string, length: number) => void;
+
+/** What can make a row large. */
+type Texts = Partial<Record<'description' | 'lastError' | 'error', string | null>>;
 
 /** One request: who is asking, what has been read for them, and how much more they may ask for. */
 export class RequestContext {
@@ -50,14 +53,32 @@ export class RequestContext {
     return this.#grants(workspaceId, async () => {
       const viewer = await this.#viewer();
       if (!viewer || !v.is(name, workspaceId)) return false;
-      return viewer.workspaceId === workspaceId || (await viewer.mayRead?.(workspaceId)) === true;
+      return (
+        viewer.workspaceId === workspaceId ||
+        viewer.mayReadAll === true ||
+        (await viewer.mayRead?.(workspaceId)) === true
+      );
     });
+  }
+
+  async #signedIn(): Promise<Viewer> {
+    const viewer = await this.#viewer();
+    if (!viewer) throw clientError('UNAUTHENTICATED', 'Sign in to see the work queue.');
+    return viewer;
+  }
+
+  /** Checks the viewer, and gives the loaders of the workspaces that need attention most. */
+  async enterMostUrgent(first: number): Promise<WorkspaceLoaders[]> {
+    if ((await this.#signedIn()).mayReadAll !== true)
+      throw clientError('FORBIDDEN', 'You may not read the work queues of all workspaces.');
+    this.chargeRows(ROW_WEIGHTS.search + first);
+    const workspaceIds = await workspacesByUrgency(this.#batchedRead, this.#host.reader.settings);
+    return workspaceIds.slice(0, first).map((workspaceId) => this.within(workspaceId));
   }
 
   /** Checks the viewer, and gives the loaders of their own workspace or of another that they may read. */
   async enter(workspaceId: string | null | undefined): Promise<WorkspaceLoaders> {
-    const viewer = await this.#viewer();
-    if (!viewer) throw clientError('UNAUTHENTICATED', 'Sign in to see the work queue.');
+    const viewer = await this.#signedIn();
     const wanted = workspaceId ?? viewer.workspaceId;
     if (!(await this.mayRead(wanted)))
       throw clientError('FORBIDDEN', 'You may not read the work queue of this workspace.');
@@ -68,7 +89,7 @@ export class RequestContext {
   within(workspaceId: string): WorkspaceLoaders {
     return this.#workspaces(workspaceId, () => {
       const scope = { read: this.#batchedRead, settings: this.#host.reader.settings, workspaceId };
-      return new WorkspaceLoaders(this.#host, this.#context, scope);
+      return new WorkspaceLoaders(this.#host, this.#context, scope, (rows) => this.chargeRows(rows));
     });
   }
 
@@ -81,10 +102,10 @@ export class RequestContext {
     const reading = reader.run(viewer?.workspaceId ?? '', reads);
     this.#lastRead = Promise.allSettled([this.#lastRead, reading]).then(() => {});
     const results = await reading.catch((error) => Promise.reject(readError(error, reader.settings.log)));
-    for (const rows of results as (Partial<ListedJob> & { job?: ListedJob })[][]) {
+    for (const rows of results as (Texts & { job?: Texts })[][]) {
       for (const row of rows) {
-        const { description, lastError } = row.job ?? row;
-        this.charactersRead += (description?.length ?? 0) + (lastError?.length ?? 0);
+        const { description, lastError, error } = row.job ?? row;
+        this.charactersRead += (description?.length ?? 0) + (lastError?.length ?? 0) + (error?.length ?? 0);
       }
     }
     return results;

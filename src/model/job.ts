@@ -34,6 +34,9 @@ export type Job<Payloads = AnyPayloads, Type extends JobType<Payloads> = JobType
 /** A job in any state, as `getJob`, `onJobDead` and `confirm` see it. */
 export type StoredJob<Payloads = AnyPayloads> = Job<Payloads> & { state: JobState; lastError: string | null };
 
+/** How many of a job's attempts are kept, the newest ones, beside the one that completed it. */
+export const KEPT_ATTEMPTS: number = 25;
+
 /** A worker's hold on a job for one attempt. An outcome is recorded only with the token that the job has now. */
 export interface Claim {
   jobId: string;

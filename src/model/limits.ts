@@ -6,6 +6,7 @@ export const LIMITS = {
   errorLength: 4_000,
   searchLength: 500,
   reasonLength: 1_000,
+  progressLength: 1_000,
   cronLength: 1_000,
   payloadBytes: 1_500_000,
   payloadDepth: 200,
@@ -47,6 +48,8 @@ export const ROW_WEIGHTS = {
   allJobIds: 2_000,
   /** An incident of a failure group is only an id until the host loads it. */
   incident: 0.1,
+  /** It is read once, however many groups list it. */
+  relatedGroup: 0.1,
 } as const;
 
 /** The longest duration that is accepted anywhere. */

@@ -39,7 +39,9 @@ export const TYPE_DEFAULTS: TypeSettings = {
 /** What the host chose for the whole queue, checked. */
 export interface Settings {
   types: Map<string, TypeSettings>;
-  retentionMs: number;
+  /** Undefined unless set, and then what is stored stands. */
+  retentionMs: number | undefined;
+  deadRetentionMs: number | undefined;
   redact: ((text: string) => string) | undefined;
   onJobDead: ((job: StoredJob) => unknown) | undefined;
   log: Log;

@@ -25,6 +25,7 @@ interface WaitingJob {
   type: string;
   agent: string | null;
   isDue: boolean;
+  isPostponed: boolean;
   lastError: string | null;
 }
 
@@ -52,7 +53,7 @@ export function waitReasonOf(
   workers: readonly LiveWorker[],
   workload: Workload,
 ): WaitReason {
-  if (!job.isDue) return job.lastError === null ? 'SCHEDULED' : 'BACKING_OFF';
+  if (!job.isDue) return job.lastError === null || job.isPostponed ? 'SCHEDULED' : 'BACKING_OFF';
   if (holds.pause) return 'PAUSED';
   const able = workers.filter(
     ({ types, agentsServed }) => agentsServed.includes(job.agent ?? '') && types.includes(job.type),

@@ -8,13 +8,13 @@ import {
   shapeOf,
 } from '../db/filters.js';
 import { byShape, statement } from '../db/statement.js';
-import type { DeadJobFilter, QueuedJobFilter } from '../validation/filters.js';
+import type { AnyFilter } from '../validation/filters.js';
 import type { Scope } from './scope.js';
 
 /** Defines the count of a list's matching jobs by a query that gives one row with a `count`, or none. */
 export function filteredCount(
   query: (shape: FilterShape, given: FilterParameters) => SQL,
-): (scope: Scope, filter: QueuedJobFilter & DeadJobFilter) => Promise<number> {
+): (scope: Scope, filter: AnyFilter) => Promise<number> {
   const statementFor = byShape((shape: FilterShape) =>
     statement<{ count: number | null }>()(FILTER_TYPES, (given) => query(shape, given)),
   );

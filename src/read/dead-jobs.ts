@@ -1,9 +1,8 @@
 import { type SQL, sql } from 'drizzle-orm';
-import { counts, countsOf } from '../db/counts.js';
+import { counts, countsOf, groupCountsOf } from '../db/counts.js';
 import { type FilterParameters, type FilterShape, hasOnly, matches, matchesTypeAndRank } from '../db/filters.js';
 import { bare, selectList } from '../db/rows.js';
 import { DEAD_INDEX, deadJobs } from '../db/schema/dead-jobs.js';
-import { failureGroupChanges, failureGroups } from '../db/schema/failure-groups.js';
 import { statement } from '../db/statement.js';
 import type { DeadJobFilter } from '../validation/filters.js';
 import { filteredCount } from './count.js';
@@ -65,11 +64,8 @@ export const countDeadJobs: (scope: Scope, filter: DeadJobFilter) => Promise<num
       FROM ${countsOf(given.workspaceId)} WHERE ${matchesTypeAndRank(counts, shape, given)}`;
   }
   if (hasOnly(shape, 'types', 'signature')) {
-    const jobsIn = (table: typeof failureGroups | typeof failureGroupChanges): SQL => sql`
-      SELECT ${table.type}, ${table.jobs} FROM ${table}
-      WHERE ${table.workspaceId} = ${given.workspaceId} AND NOT ${table.isRetrying} AND ${table.signature} = ${given.signature}`;
     return sql`
-      SELECT sum(jobs)::int AS count FROM (${jobsIn(failureGroups)} UNION ALL ${jobsIn(failureGroupChanges)}) counts
+      SELECT sum(jobs)::int AS count FROM ${groupCountsOf(given.workspaceId, false, given.signature)}
       WHERE ${matchesTypeAndRank(counts, shape, given)}`;
   }
   const counted = inEachLane(given.workspaceId, lanesOf(shape, given), sql`count(*)`, matches(deadJobs, shape, given));

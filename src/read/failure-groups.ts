@@ -8,6 +8,7 @@ import {
   GROUP_INDEX,
   affectedIncidents as incidents,
 } from '../db/schema/failure-groups.js';
+import { QUEUED_INDEX, queuedJobs } from '../db/schema/queued-jobs.js';
 import { byShape, statement } from '../db/statement.js';
 import { textOf } from '../db/time.js';
 import type { Scope } from './scope.js';
@@ -16,19 +17,22 @@ import type { Scope } from './scope.js';
 
 type GroupTable = typeof failureGroups | typeof changes | typeof incidents;
 
-function isDeadGroupIn(table: GroupTable, workspaceId: SQL): SQL {
-  return sql`${table.workspaceId} = ${workspaceId} AND NOT ${table.isRetrying}`;
+/** Whether groups hold the jobs that await a retry or the dead ones. */
+type Kind = { isRetrying: boolean };
+
+function isOfKind(table: GroupTable, workspaceId: SQL, { isRetrying }: Kind): SQL {
+  return sql`${table.workspaceId} = ${workspaceId} AND ${table.isRetrying} = ${sql.raw(String(isRetrying))}`;
 }
 
-function isWantedGroup(table: GroupTable, workspaceId: SQL): SQL {
-  return sql`${isDeadGroupIn(table, workspaceId)} AND ${table.signature} = wanted.signature`;
+function isWantedGroup(table: GroupTable, workspaceId: SQL, kind: Kind): SQL {
+  return sql`${isOfKind(table, workspaceId, kind)} AND ${table.signature} = wanted.signature`;
 }
 
 const change = columnsOf(changes, 'change');
 
 /** The changes to the group `wanted`, one row for each incident, as `change`, each with its `total`. */
-function changesOfWanted(workspaceId: SQL): SQL {
-  return sql`(${netByIncident(sql`${changes} WHERE ${isWantedGroup(changes, workspaceId)}`)}) change ${joinIncidentTotal(change)}`;
+function changesOfWanted(workspaceId: SQL, kind: Kind): SQL {
+  return sql`(${netByIncident(sql`${changes} WHERE ${isWantedGroup(changes, workspaceId, kind)}`)}) change ${joinIncidentTotal(change)}`;
 }
 
 const GROUP = {
@@ -42,70 +46,98 @@ const GROUP = {
   lastFailedAt: textOf(sql`newest.failed_at`),
 };
 
-export type FailureGroup = RowOf<typeof GROUP>;
+export type FailureGroup = RowOf<typeof GROUP> & Kind;
 
 /** The groups whose signatures are in `wanted`, in its order. One that has no jobs is left out. */
-function groupsOf(workspaceId: SQL, wanted: SQL): SQL {
+function groupsOf(workspaceId: SQL, kind: Kind, wanted: SQL): SQL {
+  const [jobs, index] = kind.isRetrying ? [queuedJobs, QUEUED_INDEX.byFailure] : [deadJobs, DEAD_INDEX.bySignature];
   const endJob = (direction: SQL): SQL => sql`
-    SELECT ${deadJobs.workspaceId}, ${deadJobs.type}, ${deadJobs.pattern}, ${deadJobs.failedAt} FROM ${deadJobs}
-    WHERE ${DEAD_INDEX.bySignature} AND ${deadJobs.workspaceId} = ${workspaceId} AND ${deadJobs.signature} = wanted.signature
-    ORDER BY ${deadJobs.failedAt} ${direction} LIMIT 1`;
+    SELECT ${jobs.workspaceId}, ${jobs.type}, ${jobs.pattern}, ${jobs.failedAt} FROM ${jobs}
+    WHERE ${index} AND ${jobs.workspaceId} = ${workspaceId} AND ${jobs.signature} = wanted.signature
+    ORDER BY ${jobs.failedAt} ${direction} LIMIT 1`;
   return sql`
-    SELECT ${selectList(GROUP)} FROM ${wanted}
+    SELECT ${selectList({ ...GROUP, isRetrying: sql.raw(String(kind.isRetrying)) })} FROM ${wanted}
     CROSS JOIN LATERAL (${endJob(sql`DESC`)}) newest
     CROSS JOIN LATERAL (${endJob(sql`ASC`)}) oldest
     CROSS JOIN LATERAL (
       SELECT coalesce(sum(${change.jobs}), 0) AS jobs, coalesce(sum(${incidentsGained(change)}), 0) AS incidents
-      FROM ${changesOfWanted(workspaceId)}
+      FROM ${changesOfWanted(workspaceId, kind)}
     ) pending
     LEFT JOIN LATERAL (
-      SELECT ${failureGroups.jobs}, ${failureGroups.incidents} FROM ${failureGroups} WHERE ${isWantedGroup(failureGroups, workspaceId)} OFFSET 0
+      SELECT ${failureGroups.jobs}, ${failureGroups.incidents} FROM ${failureGroups} WHERE ${isWantedGroup(failureGroups, workspaceId, kind)} OFFSET 0
     ) rolled_up ON true`;
 }
 
 /** The largest groups are among those that have changed and the largest of those that have not. */
-const largest = byShape((isOfOneType: boolean) =>
+const largest = byShape(({ isOfOneType, ...kind }: Kind & { isOfOneType: boolean }) =>
   statement<FailureGroup>()({ workspaceId: 'text', type: 'text', limit: 'int' }, ({ workspaceId, type, limit }) => {
     const isOfType = (table: typeof failureGroups | typeof changes): SQL =>
       isOfOneType ? sql`${table.type} = ${type}` : sql`true`;
     return sql`
       WITH changed AS MATERIALIZED (
         SELECT ${changes.signature}, sum(${changes.jobs}) AS jobs FROM ${changes}
-        WHERE ${isDeadGroupIn(changes, workspaceId)} AND ${isOfType(changes)} GROUP BY ${changes.signature}
+        WHERE ${isOfKind(changes, workspaceId, kind)} AND ${isOfType(changes)} GROUP BY ${changes.signature}
       ),
       candidates AS (
         (
           SELECT ${failureGroups.signature}, ${failureGroups.jobs} FROM ${failureGroups}
-          WHERE ${isOfOneType ? GROUP_INDEX.byType : GROUP_INDEX.bySize} AND ${isDeadGroupIn(failureGroups, workspaceId)}
+          WHERE ${isOfOneType ? GROUP_INDEX.byType : GROUP_INDEX.bySize} AND ${isOfKind(failureGroups, workspaceId, kind)}
             AND ${isOfType(failureGroups)} AND ${failureGroups.signature} NOT IN (SELECT signature FROM changed)
           ORDER BY ${failureGroups.jobs} DESC, ${failureGroups.signature} DESC LIMIT ${limit}
         )
         UNION ALL
-        SELECT signature, jobs + coalesce((SELECT ${failureGroups.jobs} FROM ${failureGroups} WHERE ${isWantedGroup(failureGroups, workspaceId)}), 0)
+        SELECT signature, jobs + coalesce((SELECT ${failureGroups.jobs} FROM ${failureGroups} WHERE ${isWantedGroup(failureGroups, workspaceId, kind)}), 0)
         FROM changed wanted
       )
-      ${groupsOf(workspaceId, sql`(SELECT signature FROM candidates ORDER BY jobs DESC, signature DESC LIMIT ${limit}) wanted`)}`;
+      ${groupsOf(workspaceId, kind, sql`(SELECT signature FROM candidates ORDER BY jobs DESC, signature DESC LIMIT ${limit}) wanted`)}`;
   }),
 );
 
 export function largestGroups(
   { read, workspaceId }: Scope,
+  isRetrying: boolean,
   type: string | null,
   limit: number,
 ): Promise<FailureGroup[]> {
-  return read(largest(type !== null)({ workspaceId, type, limit }));
+  return read(largest({ isRetrying, isOfOneType: type !== null })({ workspaceId, type, limit }));
 }
 
-const BY_SIGNATURES = statement<FailureGroup>()(
-  { workspaceId: 'text', signatures: 'text[]' },
-  ({ workspaceId, signatures }) => groupsOf(workspaceId, sql`unnest(${signatures}) AS wanted (signature)`),
+const bySignatures = byShape((kind: Kind) =>
+  statement<FailureGroup>()({ workspaceId: 'text', signatures: 'text[]' }, ({ workspaceId, signatures }) =>
+    groupsOf(workspaceId, kind, sql`unnest(${signatures}) AS wanted (signature)`),
+  ),
 );
 
 export function groupsBySignatures(
   { read, workspaceId }: Scope,
+  isRetrying: boolean,
   signatures: readonly string[],
 ): Promise<FailureGroup[]> {
-  return read(BY_SIGNATURES({ workspaceId, signatures }));
+  return read(bySignatures({ isRetrying })({ workspaceId, signatures }));
+}
+
+/** Signatures are in hex, so those that start with a cause's part come before that part with a "g". */
+const byCauses = byShape((kind: Kind) =>
+  statement<FailureGroup>()(
+    { workspaceId: 'text', causes: 'text[]', limit: 'int' },
+    ({ workspaceId, causes, limit }) => {
+      const signaturesIn = (table: typeof failureGroups | typeof changes): SQL => sql`
+      SELECT ${table.signature} FROM ${table}
+      WHERE ${isOfKind(table, workspaceId, kind)} AND ${table.signature} > cause AND ${table.signature} < cause || 'g'`;
+      const wanted = sql`unnest(${causes}) cause CROSS JOIN LATERAL (${signaturesIn(failureGroups)} UNION ${signaturesIn(changes)}) wanted`;
+      return sql`${groupsOf(workspaceId, kind, wanted)} LIMIT ${limit}`;
+    },
+  ),
+);
+
+/** The dead and the retrying groups of every type, for each of these parts of signatures. At most `limit` of each kind. */
+export async function groupsByCauses(
+  { read, workspaceId }: Scope,
+  causes: readonly string[],
+  limit: number,
+): Promise<FailureGroup[]> {
+  const ofKinds = [false, true].map((isRetrying) => read(byCauses({ isRetrying })({ workspaceId, causes, limit })));
+  return (await Promise.all(ofKinds)).flat();
 }
 
 /** An incident that a cause has hit, which is also a place in the list of them. */
@@ -120,17 +152,18 @@ export interface IncidentsWanted {
   limit: number;
 }
 
-const AFFECTED_INCIDENTS = statement<{ incidents: AffectedIncident[] }>()(
-  { workspaceId: 'text', signatures: 'text[]', ats: 'timestamptz[]', incidentIds: 'text[]', limits: 'int[]' },
-  ({ workspaceId, signatures, ats, incidentIds, limits }) => sql`
+const incidentsOfGroups = byShape((kind: Kind) =>
+  statement<{ incidents: AffectedIncident[] }>()(
+    { workspaceId: 'text', signatures: 'text[]', ats: 'timestamptz[]', incidentIds: 'text[]', limits: 'int[]' },
+    ({ workspaceId, signatures, ats, incidentIds, limits }) => sql`
     SELECT to_json(ARRAY(
       WITH changed AS MATERIALIZED (
         SELECT ${change.incidentId}, greatest(${change.lastFailedAt}, total.last_failed_at) AS at, ${change.jobs} + coalesce(total.jobs, 0) AS jobs
-        FROM ${changesOfWanted(workspaceId)} WHERE ${change.incidentId} IS NOT NULL
+        FROM ${changesOfWanted(workspaceId, kind)} WHERE ${change.incidentId} IS NOT NULL
       ),
       unchanged AS (
         SELECT ${incidents.incidentId}, ${incidents.lastFailedAt} AS at FROM ${incidents}
-        WHERE ${GROUP_INDEX.recentIncidents} AND ${isWantedGroup(incidents, workspaceId)} AND (${incidents.jobs} > 0) IS TRUE
+        WHERE ${GROUP_INDEX.recentIncidents} AND ${isWantedGroup(incidents, workspaceId, kind)} AND (${incidents.jobs} > 0) IS TRUE
           AND (${incidents.lastFailedAt}, ${incidents.incidentId}) < (wanted.at, wanted.incident_id)
           AND ${incidents.incidentId} NOT IN (SELECT incident_id FROM changed)
         ORDER BY ${incidents.lastFailedAt} DESC, ${incidents.incidentId} DESC LIMIT wanted.size
@@ -143,15 +176,17 @@ const AFFECTED_INCIDENTS = statement<{ incidents: AffectedIncident[] }>()(
       ORDER BY at DESC, incident_id DESC LIMIT wanted.size
     )) AS incidents
     FROM unnest(${signatures}, ${ats}, ${incidentIds}, ${limits}) AS wanted (signature, at, incident_id, size)`,
+  ),
 );
 
 /** For each request, the incidents that its cause has hit, most recent first. */
 export async function affectedIncidents(
   { read, workspaceId }: Scope,
+  isRetrying: boolean,
   wanted: readonly IncidentsWanted[],
 ): Promise<AffectedIncident[][]> {
   const rows = await read(
-    AFFECTED_INCIDENTS({
+    incidentsOfGroups({ isRetrying })({
       workspaceId,
       signatures: wanted.map(({ signature }) => signature),
       ats: wanted.map(({ before }) => before?.at ?? 'infinity'),

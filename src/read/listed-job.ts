@@ -23,6 +23,8 @@ function listedFields<State extends JobState>(table: StateTable) {
 export const QUEUED_JOB = {
   ...listedFields<'queued'>(queuedJobs),
   at: queuedJobs.runAt,
+  isPostponed: queuedJobs.isPostponed,
+  signature: queuedJobs.signature,
   isDue: sql<boolean>`${queuedJobs.runAt} <= ${NOW}`,
 };
 
@@ -31,6 +33,7 @@ export const PROCESSING_JOB = {
   at: processingJobs.startedAt,
   runningSeconds: secondsSince(processingJobs.startedAt),
   workerId: processingJobs.workerId,
+  progress: processingJobs.progress,
 };
 
 export const DEAD_JOB = {

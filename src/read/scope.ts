@@ -12,9 +12,15 @@ export interface Scope {
   workspaceId: string;
 }
 
-/** Reads that are asked for together share one round trip, so a request takes one connection however many fields it has. */
+/**
+ * Reads that are asked for together share one round trip and one snapshot, so a request takes one connection however many
+ * fields it has. Waiting for the next turn of the event loop lets the reads of other loaders join.
+ */
 export function batchReads(send: (reads: readonly Read[]) => Promise<unknown[][]>): Scope['read'] {
-  const together = new DataLoader<Read, unknown[]>(send, { cache: false });
+  const together = new DataLoader<Read, unknown[]>(send, {
+    cache: false,
+    batchScheduleFn: (dispatch) => setImmediate(dispatch),
+  });
   return <Row>(statement: Statement<Row>, isScan: boolean = false) =>
     together.load({ statement, isScan }) as Promise<Row[]>;
 }

@@ -1,7 +1,7 @@
 import { type SQL, sql } from 'drizzle-orm';
 import { inBacklogLane } from '../db/backlog.js';
-import { counts, countsOf } from '../db/counts.js';
-import { type RowOf, selectList } from '../db/rows.js';
+import { counts, countsOf, isIn } from '../db/counts.js';
+import { commaList, type RowOf, selectList } from '../db/rows.js';
 import { PROCESSING_INDEX, processingJobs } from '../db/schema/processing-jobs.js';
 import { queuedJobs } from '../db/schema/queued-jobs.js';
 import { statement } from '../db/statement.js';
@@ -12,22 +12,23 @@ import { IN_WORKSPACE, type Scope } from './scope.js';
  * The figures of each lane of the backlog that has outstanding or dead work, and `waited`: for how many seconds its
  * first job has been due. Processing jobs are in no lane, so each type's are a row of their own.
  */
-export function lanesWithWaits(workspaceId: SQL): SQL {
+export function lanesWithWaits(workspaceId: SQL | 'all'): SQL {
+  const key = commaList([counts.workspaceId, counts.type, counts.assigned, counts.rank]);
   return sql`
     SELECT lane.*, 0 AS processing, (
       SELECT ${secondsSince(queuedJobs.runAt)} FROM ${queuedJobs}
-      WHERE lane.queued > 0 AND ${inBacklogLane(workspaceId)} AND ${queuedJobs.runAt} <= ${NOW}
+      WHERE lane.queued > 0 AND ${inBacklogLane(sql`lane.workspace_id`)} AND ${queuedJobs.runAt} <= ${NOW}
       ORDER BY ${queuedJobs.runAt} LIMIT 1
     ) AS waited
     FROM (
-      SELECT ${counts.type}, ${counts.assigned}, ${counts.rank}, sum(${counts.queued}) AS queued, sum(${counts.awaitingRetry}) AS awaiting_retry,
-        sum(${counts.scheduled}) AS scheduled, sum(${counts.dead}) AS dead, sum(${counts.unretried}) AS unretried
-      FROM ${countsOf(workspaceId)} GROUP BY ${counts.type}, ${counts.assigned}, ${counts.rank}
+      SELECT ${key}, sum(${counts.queued})::int AS queued, sum(${counts.awaitingRetry})::int AS awaiting_retry, sum(${counts.scheduled})::int AS scheduled,
+        sum(${counts.postponed})::int AS postponed, sum(${counts.dead})::int AS dead, sum(${counts.unretried})::int AS unretried
+      FROM ${countsOf(workspaceId)} GROUP BY ${key}
     ) lane
     WHERE lane.queued + lane.dead > 0
     UNION ALL
-    SELECT ${processingJobs.type}, NULL, NULL, 0, 0, 0, 0, 0, count(*), NULL FROM ${processingJobs}
-    WHERE ${PROCESSING_INDEX} AND ${processingJobs.workspaceId} = ${workspaceId} GROUP BY ${processingJobs.type}`;
+    SELECT ${processingJobs.workspaceId}, ${processingJobs.type}, NULL, NULL, 0, 0, 0, 0, 0, 0, count(*)::int, NULL FROM ${processingJobs}
+    WHERE ${PROCESSING_INDEX} AND ${isIn(processingJobs.workspaceId, workspaceId)} GROUP BY ${processingJobs.workspaceId}, ${processingJobs.type}`;
 }
 
 const total = (column: string): SQL<number> => sql`coalesce(sum(${sql.raw(column)}), 0)::int`;

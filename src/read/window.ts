@@ -1,7 +1,7 @@
 import { type SQL, type SQLWrapper, sql } from 'drizzle-orm';
 import { FILTER_TYPES, type FilterShape, filterValues, isSearch, shapeOf } from '../db/filters.js';
 import { byShape, type Parameters, statement } from '../db/statement.js';
-import type { DeadJobFilter, QueuedJobFilter } from '../validation/filters.js';
+import type { AnyFilter } from '../validation/filters.js';
 import type { ListedJob } from './listed-job.js';
 import type { Scope } from './scope.js';
 
@@ -43,7 +43,7 @@ export interface ListShape {
 
 export type ListRead<Row> = (
   scope: Scope,
-  filter: QueuedJobFilter & DeadJobFilter,
+  filter: AnyFilter,
   window: Window,
   incidentIds?: readonly string[],
 ) => Promise<Row[]>;

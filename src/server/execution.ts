@@ -8,7 +8,7 @@ import { LIMITS } from '../model/limits.js';
 import { type Sender, turnOf } from './admission.js';
 import { Pacer } from './pacer.js';
 import { PreparedQuery } from './prepared-query.js';
-import { type CostInput, checkCost, USUAL_LENGTH } from './query-cost.js';
+import { type CostInput, checkCost, FIELDS } from './query-cost.js';
 import { checkTextsOf, toJsonWithinLimit } from './reply-limit.js';
 import { maskError } from './request-errors.js';
 
@@ -98,7 +98,7 @@ export class Executor {
     const { schema, createContext } = this.#standalone;
     const lengths = new Map<string, number>();
     const context = createContext(sender.viewer, (field, length) => {
-      if (length <= (lengths.get(field) ?? USUAL_LENGTH)) return;
+      if (length <= (lengths.get(field) ?? FIELDS.get(field)?.size ?? 1)) return;
       checkCost({ ...input, lengths: new Map(lengths).set(field, length) });
       lengths.set(field, length);
     });

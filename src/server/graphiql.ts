@@ -13,6 +13,8 @@ query Overview {
       oldestWaitingSeconds
       health { status reason drainSeconds }
     }
+    retryingGroups(first: 5) { type pattern jobCount incidentCount }
+    pauses { type reason until }
     deadJobs(first: 5) {
       totalCount
       nodes { jobId type attempts lastError failedAt incident { incidentId title } }
@@ -28,8 +30,18 @@ query OnlyThisIncident($incidentId: String = "inc-101") {
         jobId
         type
         retry { requestedBy job { __typename jobId } }
-        failureGroup { pattern jobCount incidentCount incidents { incidentId title } }
+        history { number outcome agent endedAt error }
+        failureGroup {
+          pattern
+          jobCount
+          incidentCount
+          incidents { incidentId title }
+          related { type retrying jobCount incidents { incidentId title } }
+        }
       }
+    }
+    failing: queuedJobs(filter: { incidentId: $incidentId, awaitingRetry: true }) {
+      nodes { jobId type runAt failureGroup { pattern jobCount incidentCount } }
     }
   }
 }`,
@@ -40,7 +52,17 @@ query Backlog {
     queuedJobs(first: 10) {
       nodes { jobId type description priority agent runAt waitReason }
     }
+    processingJobs { nodes { jobId type runningSeconds progress } }
     workers { agent types capacity draining }
+    schedules { key everySeconds cron timeZone nextRunAt }
+  }
+}`,
+  AllWorkspaces: `# For staff: the workspaces that need attention most.
+query AllWorkspaces {
+  workQueues(first: 10) {
+    workspaceId
+    summaries { type queued awaitingRetry dead health { status reason } }
+    finishedJobs(first: 3) { totalCount nodes { jobId type outcome finishedAt } }
   }
 }`,
 };

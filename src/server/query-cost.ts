@@ -9,7 +9,7 @@ import {
 import * as v from 'valibot';
 import { parseArguments } from '../graphql/errors.js';
 import { DEFAULT_PAGE_SIZE, pageSize } from '../graphql/relay/paging.js';
-import { errorLength } from '../graphql/schema/queue-job.js';
+import { errorLength } from '../graphql/schema/error-field.js';
 import { LIMITS, ROW_WEIGHTS } from '../model/limits.js';
 import { requestError } from './request-errors.js';
 
@@ -23,7 +23,7 @@ export interface Cost {
   compiledFields: number;
 }
 
-interface FieldCost {
+export interface FieldCost {
   /** How many items it stands for when no argument says. */
   size?: number;
   /** How many rows each item is. */
@@ -35,7 +35,8 @@ interface FieldCost {
 }
 
 /** A list that no argument sizes is taken to be this long, until its real length is known. */
-export const USUAL_LENGTH: number = 10;
+const USUAL_LENGTH = 10;
+const SHORT_LENGTH = 3;
 
 const JOB_LIST: FieldCost = { size: DEFAULT_PAGE_SIZE, rows: 1 };
 const ANY_JOB: FieldCost = { rows: 1, types: 4 };
@@ -43,11 +44,16 @@ const ANY_NODE: FieldCost = { rows: 1, types: 6 };
 const ONCE_PER_PAGE: FieldCost = { isOncePerPage: true };
 
 /** By field name. Any other field is one value. */
-const FIELDS = new Map<string, FieldCost>(
+export const FIELDS: ReadonlyMap<string, FieldCost> = new Map<string, FieldCost>(
   Object.entries({
     deadJobs: JOB_LIST,
     queuedJobs: JOB_LIST,
     processingJobs: JOB_LIST,
+    finishedJobs: JOB_LIST,
+    workQueues: { size: 50, rows: 1 },
+    retryingGroups: { size: 20, rows: 1 },
+    history: { size: SHORT_LENGTH, rows: 1 },
+    related: { size: SHORT_LENGTH, rows: ROW_WEIGHTS.relatedGroup },
     jobs: ANY_JOB,
     job: ANY_JOB,
     failureGroups: { size: 20, rows: 1 },
@@ -57,6 +63,7 @@ const FIELDS = new Map<string, FieldCost>(
     pageInfo: ONCE_PER_PAGE,
     allJobIds: { isOncePerPage: true, rows: ROW_WEIGHTS.allJobIds },
     summaries: { size: USUAL_LENGTH },
+    agents: { size: USUAL_LENGTH },
     workers: { size: USUAL_LENGTH },
     pauses: { size: USUAL_LENGTH },
     schedules: { size: USUAL_LENGTH, rows: 1 },

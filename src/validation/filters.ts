@@ -20,12 +20,21 @@ export interface ProcessingJobFilter extends JobFilter {
 /** Conditions combine with AND, and an empty list matches nothing. */
 export interface QueuedJobFilter extends ProcessingJobFilter {
   awaitingRetry?: boolean;
+  /** The jobs that await a retry after this cause. */
+  signature?: string;
 }
 
 export interface DeadJobFilter extends JobFilter {
   signature?: string;
   retried?: boolean;
 }
+
+export interface FinishedJobFilter extends JobFilter {
+  outcome?: 'COMPLETED' | 'CANCELLED';
+}
+
+/** The conditions of every list. */
+export type AnyFilter = QueuedJobFilter & DeadJobFilter & FinishedJobFilter;
 
 // An undefined value is refused: it is usually a variable that was meant to narrow the filter.
 const common = {
@@ -52,9 +61,16 @@ function filter<Filter extends JobFilter>(schema: Schema<Filter>): Schema<Filter
 export const processingJobFilter: Schema<ProcessingJobFilter> = filter(object(outstanding));
 
 export const queuedJobFilter: Schema<QueuedJobFilter> = filter(
-  object({ ...outstanding, awaitingRetry: v.exactOptional(boolean) }),
+  object({ ...outstanding, awaitingRetry: v.exactOptional(boolean), signature: v.exactOptional(name) }),
 );
 
 export const deadJobFilter: Schema<DeadJobFilter> = filter(
   object({ ...common, signature: v.exactOptional(name), retried: v.exactOptional(boolean) }),
+);
+
+export const finishedJobFilter: Schema<FinishedJobFilter> = filter(
+  object({
+    ...common,
+    outcome: v.exactOptional(v.picklist(['COMPLETED', 'CANCELLED'], 'must be COMPLETED or CANCELLED')),
+  }),
 );

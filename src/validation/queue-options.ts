@@ -4,6 +4,7 @@ import type { Logger } from '../errors/log.js';
 import type { AnyPayloads, JobType, StoredJob } from '../model/job.js';
 import { LIMITS } from '../model/limits.js';
 import { type Settings, TYPE_DEFAULTS, type TypeOptions, type TypeSettings } from '../model/settings.js';
+import { LEAST_RETENTION_MS } from '../model/time-windows.js';
 import { boolean, byType, callback, duration, integer, object, type Schema } from './input.js';
 
 /** A `postgres` client, with whatever custom types the host gave it. */
@@ -15,6 +16,8 @@ export interface WorkQueueOptions<Payloads = AnyPayloads> {
   types?: { [Type in JobType<Payloads>]?: TypeOptions } | undefined;
   /** How long dead, completed and cancelled jobs are kept. A day unless set, and never less. */
   retentionMs?: number | undefined;
+  /** The same for dead jobs alone. `retentionMs` unless set. */
+  deadRetentionMs?: number | undefined;
   /** Removes more from an error's text before it is stored or logged. The usual secrets are removed anyway. */
   redact?: ((text: string) => string) | undefined;
   /** Shaped like pino's. The console unless set. */
@@ -26,14 +29,12 @@ export interface WorkQueueOptions<Payloads = AnyPayloads> {
 }
 
 interface CheckedOptions
-  extends Pick<Settings, 'types' | 'retentionMs'>,
-    Partial<Pick<Settings, 'redact' | 'onJobDead'>> {
+  extends Pick<Settings, 'types'>,
+    Partial<Pick<Settings, 'retentionMs' | 'deadRetentionMs' | 'redact' | 'onJobDead'>> {
   database: string | postgres.Sql;
   logger: Logger;
   prepare?: boolean | undefined;
 }
-
-const DAY_MS = 86_400_000;
 
 const CONSOLE: Logger = {
   warn: (fields, message) => console.warn(message, JSON.stringify(fields)),
@@ -71,7 +72,8 @@ export const workQueueOptions: Schema<CheckedOptions> = object({
     ),
   ),
   types: v.optional(byType(typeOptions), {}),
-  retentionMs: v.optional(duration(DAY_MS), DAY_MS),
+  retentionMs: v.optional(duration(LEAST_RETENTION_MS)),
+  deadRetentionMs: v.optional(duration(LEAST_RETENTION_MS)),
   redact: v.optional(callback<(text: string) => string>()),
   logger: v.optional(v.custom<Logger>(isLogger, 'must have the methods "warn" and "error"'), () => CONSOLE),
   onJobDead: v.optional(callback<(job: StoredJob) => unknown>()),

@@ -1,13 +1,20 @@
-import { errorText } from '../errors/error-text.js';
+import type { Span } from '@opentelemetry/api';
+import { errorText, safeLine } from '../errors/error-text.js';
 import { requestIn } from '../errors/handler-errors.js';
-import type { Claim, Job } from '../model/job.js';
+import type { Claim } from '../model/job.js';
+import { LIMITS } from '../model/limits.js';
 import { type Settings, settingsOf } from '../model/settings.js';
+import { shorten } from '../model/text.js';
 import { LONGEST_TIMER_MS } from '../model/waiting.js';
+import { countEnd, countStart } from '../telemetry/metrics.js';
+import { endSpan, inSpan, startAttemptSpan } from '../telemetry/spans.js';
+import { jobOf } from '../write/claim.js';
 import type { ClaimedJob } from '../write/claim-statement.js';
+import type { ProgressReport } from '../write/heartbeat.js';
 import type { Outcome } from '../write/outcomes.js';
 import type { PendingClaim } from './claimer.js';
 import { inCleanContext } from './clean-context.js';
-import type { JobHandler } from './options.js';
+import type { JobContext, JobHandler } from './options.js';
 
 /** How long an aborted handler keeps its slot, so that a job seldom runs twice at once. */
 const SETTLE_MS = 30_000;
@@ -26,6 +33,7 @@ export class Attempt implements Claim {
   lapsesAt: number;
   /** Undefined while undecided. Null when there is nothing to record, because the claim was lost. */
   outcome: Outcome | null | undefined;
+  readonly #number: number;
   readonly #earlierFailures: number;
   readonly #isLast: boolean;
   readonly #onEnd: (attempt: Attempt) => void;
@@ -33,9 +41,13 @@ export class Attempt implements Claim {
   #controller: AbortController | undefined;
   #timer: NodeJS.Timeout | undefined;
   #hasEnded = false;
+  #running: { since: number; span: Span } | undefined;
+  /** It is made safe only when a heartbeat wants it, since a handler may report very often. */
+  #progress: { reported: unknown; safe?: string } | undefined;
 
   constructor(job: ClaimedJob, { token, lapsesAt, suspectId }: PendingClaim, onEnd: (attempt: Attempt) => void) {
     this.jobId = job.jobId;
+    this.#number = job.attempts;
     this.#earlierFailures = job.failures;
     this.token = token;
     this.type = job.type;
@@ -51,19 +63,27 @@ export class Attempt implements Claim {
     return this.#controller;
   }
 
-  async run(handler: JobHandler, job: Job, settings: Settings): Promise<void> {
+  async run(handler: JobHandler, job: ClaimedJob, settings: Settings): Promise<void> {
     // It was cut short while it waited for its turn to start.
     if (this.outcome !== undefined) return this.#end();
     const { timeoutMs } = settingsOf(settings, this.type);
     this.#timer = setTimeout(() => this.#timeOut(timeoutMs), Math.min(timeoutMs, LONGEST_TIMER_MS));
     const attempt = this;
-    const context = {
+    const context: JobContext = {
       get signal(): AbortSignal {
         return attempt.#abortController.signal;
       },
+      progress: (reported: string): void => {
+        this.#progress = { reported };
+      },
     };
     try {
-      await inCleanContext(() => handler(job, context));
+      await inCleanContext(() => {
+        const span = startAttemptSpan(job);
+        this.#running = { since: performance.now(), span };
+        countStart(job.type, job.waitedSeconds);
+        return inSpan(span, () => handler(jobOf(job), context));
+      });
       if (this.outcome === undefined) this.outcome = { kind: 'completed', jobId: this.jobId, token: this.token };
     } catch (thrown) {
       if (this.outcome === undefined) this.outcome = this.#outcomeOf(thrown, settings);
@@ -74,17 +94,35 @@ export class Attempt implements Claim {
     this.#end();
   }
 
+  progressReport({ redact }: Settings): ProgressReport | undefined {
+    const progress = this.#progress;
+    if (!progress) return undefined;
+    progress.safe ??= shorten(safeLine(progress.reported, redact), LIMITS.progressLength);
+    return { jobId: this.jobId, token: this.token, line: progress.safe };
+  }
+
   #outcomeOf(thrown: unknown, { redact }: Settings): Outcome {
     const request = requestIn(thrown);
     if (request?.kind === 'postpone')
       return { kind: 'postponed', jobId: this.jobId, token: this.token, delayMs: request.delayMs };
-    return this.#failure(errorText(thrown, redact), request?.kind === 'giveUp');
+    return this.#failure(errorText(thrown, redact), request?.kind === 'giveUp', thrown);
   }
 
-  #failure(error: string, isPermanent: boolean): Outcome {
-    const { jobId, token, type } = this;
+  #failure(error: string, isPermanent: boolean, thrown?: unknown): Outcome {
+    const { jobId, token, type, workspaceId } = this;
     const failures = this.#earlierFailures + 1;
-    return { kind: 'failed', jobId, token, failures, type, error, isFinal: isPermanent || this.#isLast };
+    return {
+      kind: 'failed',
+      jobId,
+      token,
+      attempts: this.#number,
+      failures,
+      type,
+      workspaceId,
+      error,
+      thrown,
+      isFinal: isPermanent || this.#isLast,
+    };
   }
 
   #timeOut(timeoutMs: number): void {
@@ -127,6 +165,11 @@ export class Attempt implements Claim {
     if (this.#hasEnded) return;
     this.#hasEnded = true;
     clearTimeout(this.#timer);
+    if (this.#running) {
+      const error = this.outcome?.kind === 'failed' ? this.outcome.error : undefined;
+      endSpan(this.#running.span.setAttribute('workqueue.outcome', this.outcome?.kind ?? 'lost'), error);
+      countEnd(this.type, (performance.now() - this.#running.since) / 1000, error !== undefined);
+    }
     this.#onEnd(this);
   }
 }

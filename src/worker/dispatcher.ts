@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import type { FreeSlots } from '../model/claim-plan.js';
 import type { Claim } from '../model/job.js';
-import { type Claimant, jobOf } from '../write/claim.js';
+import type { Claimant } from '../write/claim.js';
 import type { ClaimedJob } from '../write/claim-statement.js';
 import type { Skipped } from '../write/held-jobs.js';
 import { ANY_TYPE } from '../write/notifier.js';
@@ -197,7 +197,7 @@ export class Dispatcher {
     for (const early of this.#earlyAborts.splice(0)) this.abort(early);
     let yieldAt = performance.now() + STARTING_MS;
     for (const { job, attempt } of starting) {
-      void attempt.run(this.#handlers.get(job.type) as JobHandler, jobOf(job), this.#context.settings);
+      void attempt.run(this.#handlers.get(job.type) as JobHandler, job, this.#context.settings);
       // A handler may do its blocking work after an `await` that is ready at once.
       await undefined;
       if (performance.now() > yieldAt) {

@@ -6,6 +6,8 @@ import { byType, callback, duration, integer, name, object, type Schema } from '
 export interface JobContext {
   /** Aborted when the attempt times out, the host aborts the job, its claim is lost, or the worker's grace runs out. */
   signal: AbortSignal;
+  /** Says what the job is doing. The last line is shown from the next heartbeat on, with secrets removed. */
+  progress(line: string): void;
 }
 
 export type JobHandler<Payloads = AnyPayloads, Type extends JobType<Payloads> = JobType<Payloads>> = (

@@ -3,6 +3,7 @@ import { settledWithin } from '../model/waiting.js';
 import { parse } from '../validation/input.js';
 import type { Claimant } from '../write/claim.js';
 import { deregister, findHeld, sendHeartbeat } from '../write/heartbeat.js';
+import { storeRetention } from '../write/retention.js';
 import { storeLimits } from '../write/type-limits.js';
 import type { WriteContext } from '../write/write-context.js';
 import { Dispatcher } from './dispatcher.js';
@@ -55,6 +56,7 @@ export class RunningWorker implements Worker {
   /** Rejects if the worker cannot be registered, so that a wrong database is found at start-up. */
   async register(): Promise<void> {
     await this.#beat(LONGEST_BEAT_MS);
+    await storeRetention(this.#context);
     await storeLimits(this.#context, this.#slots.types);
   }
 
@@ -91,7 +93,8 @@ export class RunningWorker implements Worker {
     });
     for (const claim of pendingClaim ? [...claims, pendingClaim] : claims) claim.lapsesAt = lapsesAt;
 
-    const held = claims.length > 0 ? await findHeld(this.#context, claims, timeoutMs) : null;
+    const reports = claims.flatMap((attempt) => attempt.progressReport(this.#context.settings) ?? []);
+    const held = claims.length > 0 ? await findHeld(this.#context, claims, reports, timeoutMs) : null;
     for (const attempt of held ? claims : []) {
       const job = held?.get(attempt.jobId);
       if (!job) attempt.loseClaim();

@@ -104,7 +104,7 @@ const QUEUE_AGAIN = action((_, { jobIds, workspaceId }) => {
     ${takeUniqueKeys('cancelled', 'changed')},
     deleted AS (DELETE FROM ${finishedJobs} WHERE ${finishedJobs.id} = ANY(ARRAY(SELECT id FROM changed))),
     queued AS (
-      ${insertFrom(queuedJobs, { ...job, description: sql`changed.description`, isReady: sql`${job.runAt} <= ${NOW}` })} FROM changed
+      ${insertFrom(queuedJobs, { ...job, description: sql`changed.description`, isReady: sql`${job.runAt} <= ${NOW}`, isPostponed: sql`false` })} FROM changed
     )`;
 });
 

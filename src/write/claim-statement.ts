@@ -18,7 +18,7 @@ import { processingJobs } from '../db/schema/processing-jobs.js';
 import { QUEUED_INDEX, queuedJobs } from '../db/schema/queued-jobs.js';
 import { limitedStarts, typeLimits } from '../db/schema/type-limits.js';
 import { byShape, statement } from '../db/statement.js';
-import { ELAPSED_MS, milliseconds, NOW } from '../db/time.js';
+import { ELAPSED_MS, milliseconds, NOW, secondsSince } from '../db/time.js';
 
 // The statement that checks a plan and takes its jobs. `claim.ts` sends it.
 
@@ -62,7 +62,12 @@ export interface ClaimShape {
 }
 
 export function claimedFields(row: Parameters<typeof jobFields>[0] & Pick<Columns<typeof queuedJobs>, 'failures'>) {
-  return { ...jobFields(row), failures: sql<number>`${row.failures}` };
+  return {
+    ...jobFields(row),
+    failures: sql<number>`${row.failures}`,
+    waitedSeconds: secondsSince(row.runAt),
+    traceparent: sql<string | null>`facts.traceparent`,
+  };
 }
 
 export type ClaimedJob = RowOf<ReturnType<typeof claimedFields>>;

@@ -6,8 +6,11 @@ import { jobs } from '../db/schema/jobs.js';
 import { queuedJobs } from '../db/schema/queued-jobs.js';
 import { uniqueKeys } from '../db/schema/unique-keys.js';
 import { byShape, type Parameters, statement, type Values } from '../db/statement.js';
+import { errorText } from '../errors/error-text.js';
 import { RANK } from '../model/priority.js';
 import { type Settings, settingsOf } from '../model/settings.js';
+import { countEnqueued } from '../telemetry/metrics.js';
+import { activeTraceparent, endSpan, inSpan, startEnqueueSpan } from '../telemetry/spans.js';
 import type { CheckedJob } from '../validation/new-job.js';
 import { INSERT_NEW_JOBS, NEXT_JOB_ID, takeUniqueKeys } from './insert-jobs.js';
 import { ANY_TYPE, notifies } from './notifier.js';
@@ -32,6 +35,7 @@ export const JOB_LISTS = {
   payload: 'jsonb[]',
   uniqueKey: 'text[]',
   runAt: 'timestamptz[]',
+  traceparent: 'text[]',
 } as const;
 
 type JobField = keyof typeof JOB_LISTS;
@@ -45,7 +49,9 @@ export function listsOf(jobs: CheckedJob[], settings: Settings): Values<typeof J
     // unnest pads a short list with nulls.
     return values.every((value) => value === null) ? [] : values;
   }
+  const traceparent = activeTraceparent();
   return {
+    traceparent: listOf(() => traceparent),
     workspaceId: listOf((job) => job.workspaceId),
     type: listOf((job) => job.type),
     agent: listOf((job) => job.agent ?? ''),
@@ -172,13 +178,28 @@ export async function enqueue(
   const [first] = jobs;
   if (!first) return [];
   const type = jobs.every((job) => job.type === first.type) ? first.type : ANY_TYPE;
-  const results = await (hostTransaction
-    ? insertJobs(context.settings, jobs, {
-        connection: hostTransaction,
-        isInHostTransaction: true,
-        wake: context.notifier.wakeInTransaction(type),
-      })
-    : enqueueAlone(context, jobs, type));
+  const insert = (): Promise<Enqueued[]> =>
+    hostTransaction
+      ? insertJobs(context.settings, jobs, {
+          connection: hostTransaction,
+          isInHostTransaction: true,
+          wake: context.notifier.wakeInTransaction(type),
+        })
+      : enqueueAlone(context, jobs, type);
+
+  const span = startEnqueueSpan(type === ANY_TYPE ? undefined : type);
+  const results = await inSpan(span, insert).catch((error) => {
+    endSpan(span, errorText(error, context.settings.redact));
+    throw error;
+  });
+  endSpan(
+    span.setAttributes(
+      jobs.length > 1
+        ? { 'messaging.batch.message_count': jobs.length }
+        : { 'messaging.message.id': results[0]?.jobId },
+    ),
+  );
+  countEnqueued(jobs, (index) => results[index]?.created === true);
   await context.rollup.noteWrite(jobs.length);
   return results;
 }

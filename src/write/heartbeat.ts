@@ -1,6 +1,7 @@
-import { sql } from 'drizzle-orm';
+import { type SQL, type SQLWrapper, sql } from 'drizzle-orm';
 import { isLockTimeout, lockTimeout } from '../db/locks.js';
 import { assignments, columnsOf, insertFrom } from '../db/rows.js';
+import { processingJobs } from '../db/schema/processing-jobs.js';
 import { workers } from '../db/schema/workers.js';
 import { statement } from '../db/statement.js';
 import { milliseconds } from '../db/time.js';
@@ -69,18 +70,41 @@ const FIND_HELD = statement<{ jobId: string; isAborted: boolean }>()(
     sql`SELECT job.id AS "jobId", job.is_aborted AS "isAborted" FROM ${claimRows(claims)}, LATERAL (${ROW_OF_CLAIM} OFFSET 0) job`,
 );
 
+/** A line that a handler has reported, safe to store. */
+export interface ProgressReport extends Claim {
+  line: string;
+}
+
+/** A row that is locked just now gets its line with the next heartbeat, which sends it again. */
+const STORE_PROGRESS = statement()({ ...CLAIM_LISTS, lines: 'jsonb' }, (given) => {
+  const lineOf = (id: SQLWrapper): SQL => sql`${given.lines} ->> ${id}::text`;
+  return sql`
+    UPDATE ${processingJobs} SET ${assignments(processingJobs, { progress: lineOf(processingJobs.id) })}
+    WHERE ${processingJobs.id} = ANY(ARRAY(
+      SELECT job.id FROM ${claimRows(given)},
+      LATERAL (${ROW_OF_CLAIM} AND ${processingJobs.progress} IS DISTINCT FROM ${lineOf(sql`claim.id`)} FOR UPDATE SKIP LOCKED) job
+    ))`;
+});
+
 /** The next heartbeat must not be late on account of this. */
 const HELD_LOCK_MS = 50;
 
-/** The jobs that are still held under these claims, by id. Null if their table is locked. */
+/** Stores the reports, and gives the jobs that are still held under these claims, by id. Null if their table is locked. */
 export async function findHeld(
   { db }: WriteContext,
   claims: Claim[],
+  reports: ProgressReport[],
   timeoutMs: number,
 ): Promise<Map<string, { isAborted: boolean }> | null> {
-  const finding = db.heartbeats
-    .with({ timeoutMs })
-    .runBatch([lockTimeout(HELD_LOCK_MS), FIND_HELD(claimListsOf(claims))]);
+  const finding = db.heartbeats.with({ timeoutMs }).runBatch([
+    lockTimeout(HELD_LOCK_MS),
+    FIND_HELD(claimListsOf(claims)),
+    reports.length > 0 &&
+      STORE_PROGRESS({
+        ...claimListsOf(reports),
+        lines: JSON.stringify(Object.fromEntries(reports.map(({ jobId, line }) => [jobId, line]))),
+      }),
+  ]);
   const results = await finding.catch(nullIfLocked);
   return results && new Map(results[1].map((row) => [row.jobId, row]));
 }

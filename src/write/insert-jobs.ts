@@ -10,22 +10,23 @@ import { NOW } from '../db/time.js';
 
 export const NEXT_JOB_ID: SQL = sql`nextval('workqueue.jobs_id_seq')`;
 
-const { id, uniqueKey, runAt } = { ...columnsOf(jobs, 'new_jobs'), ...columnsOf(queuedJobs, 'new_jobs') };
+const { id, uniqueKey, runAt, traceparent } = { ...columnsOf(jobs, 'new_jobs'), ...columnsOf(queuedJobs, 'new_jobs') };
 
-/** The columns of the CTE `new_jobs`: those that a schedule has of a job, and three more. */
-const newJob = { ...columnsOf(schedules, 'new_jobs'), id, uniqueKey, runAt };
+/** The columns of the CTE `new_jobs`: those that a schedule has of a job, and four more. */
+const newJob = { ...columnsOf(schedules, 'new_jobs'), id, uniqueKey, runAt, traceparent };
 
 const NULL = sql`NULL`;
 const ZERO = sql`0`;
 
 /** The CTEs that write each row of `new_jobs` as a queued job. A `run_at` that is null or past means now. */
 export const INSERT_NEW_JOBS: SQL = sql`
-  facts AS (${insertFrom(jobs, { ...newJob, enqueuedAt: NOW, traceparent: NULL })} FROM new_jobs),
+  facts AS (${insertFrom(jobs, { ...newJob, enqueuedAt: NOW })} FROM new_jobs),
   queued AS (${insertFrom(queuedJobs, {
     ...newJob,
     enqueuedAt: NOW,
     runAt: sql`greatest(${newJob.runAt}, ${NOW})`,
     isReady: sql`(${newJob.runAt} > ${NOW}) IS NOT TRUE`,
+    isPostponed: sql`false`,
     attempts: ZERO,
     failures: ZERO,
     rescues: ZERO,

@@ -12,8 +12,10 @@ import { queuedJobs } from '../db/schema/queued-jobs.js';
 import { sqlStateOf, statement } from '../db/statement.js';
 import { milliseconds, NOW } from '../db/time.js';
 import { causeOf } from '../errors/signature.js';
-import type { Claim } from '../model/job.js';
+import { stackFramesOf } from '../errors/stack-frames.js';
+import { type Claim, KEPT_ATTEMPTS } from '../model/job.js';
 import { retryDelayMs } from '../model/settings.js';
+import { countFailure } from '../telemetry/metrics.js';
 import { CLAIM_LISTS, claimListsOf, releaseIfStillHeld, type Skipped, skippedJobs } from './held-jobs.js';
 import { freeUniqueKeys } from './insert-jobs.js';
 import { ANY_TYPE } from './notifier.js';
@@ -22,11 +24,15 @@ import type { WriteContext } from './write-context.js';
 export interface Failure extends Claim {
   kind: 'failed' | 'rescued';
   type: string;
+  workspaceId: string;
+  attempts: number;
   /** How many of the job's attempts have failed, this one included. */
   failures: number;
   /** Already safe to store. */
   error: string;
   isFinal: boolean;
+  /** What the handler threw, for its stack frames. */
+  thrown?: unknown;
 }
 
 /** How an attempt ended that did not complete its job. */
@@ -34,9 +40,6 @@ export type Setback =
   Failure | (Claim & { kind: 'interrupted' | 'aborted' }) | (Claim & { kind: 'postponed'; delayMs: number });
 
 export type Outcome = Setback | (Claim & { kind: 'completed' });
-
-/** How many of a job's attempts are kept, the newest ones. */
-const KEPT_ATTEMPTS = 25;
 
 /** A setback as the statement reads it. */
 interface SetbackRecord {
@@ -56,7 +59,7 @@ const SETBACK_LISTS = { ...CLAIM_LISTS, setbacks: 'jsonb' } as const;
  * A failure spends the attempt: the job backs off, or is dead if that was its last. Any other setback gives it one more.
  * A job that the host has aborted is cancelled, whatever setback is reported.
  */
-const RECORD_SETBACKS = statement<Skipped>()(SETBACK_LISTS, (given) => {
+const RECORD_SETBACKS = statement<Skipped & { isRecorded: boolean }>()(SETBACK_LISTS, (given) => {
   const ended = columnsOf(processingJobs, 'ended');
   const ifFailed = (then: SQL, otherwise: SQL): SQL =>
     sql`CASE WHEN ended.error IS NULL THEN ${otherwise} ELSE ${then} END`;
@@ -84,6 +87,7 @@ const RECORD_SETBACKS = statement<Skipped>()(SETBACK_LISTS, (given) => {
         // A job with no delay keeps its place in line.
         runAt: sql`coalesce(${NOW} + ${milliseconds(sql`ended.delay_ms`)}, ${ended.runAt})`,
         isReady: sql`(ended.delay_ms > 0) IS NOT TRUE`,
+        isPostponed: sql`ended.kind = 'postponed'`,
       })}
       FROM ended WHERE ended.next_state = 'queued'
     ),
@@ -116,7 +120,8 @@ const RECORD_SETBACKS = statement<Skipped>()(SETBACK_LISTS, (given) => {
       WHERE ${attempts.jobId} = ANY(ARRAY(SELECT id FROM ended WHERE ${ended.attempts} > ${KEPT_ATTEMPTS}))
         AND ${attempts.number} <= (SELECT max(newest.number) FROM ${attempts} newest WHERE newest.job_id = ${attempts.jobId}) + 1 - ${KEPT_ATTEMPTS}
     )
-    ${skippedJobs(given)}`;
+    SELECT *, false AS "isRecorded" FROM (${skippedJobs(given)}) skipped
+    UNION ALL SELECT id, is_aborted, true FROM released`;
 });
 
 function recordOf(setback: Setback, { settings }: WriteContext): SetbackRecord {
@@ -137,6 +142,16 @@ function recordOf(setback: Setback, { settings }: WriteContext): SetbackRecord {
   }
 }
 
+function report(failure: Failure, signature: string, { settings }: WriteContext): void {
+  const { jobId, type, workspaceId, attempts, error, isFinal, thrown } = failure;
+  countFailure(type, isFinal);
+  settings.log.add(signature, {
+    level: isFinal ? 'error' : 'warn',
+    message: isFinal ? 'a job is dead' : 'an attempt failed',
+    fields: () => ({ jobId, type, workspaceId, attempts, error, signature, frames: stackFramesOf(thrown) }),
+  });
+}
+
 /** Gives the jobs that were locked just then, whose setbacks must be sent again. */
 export async function recordIfStillHeld(
   context: WriteContext,
@@ -144,14 +159,21 @@ export async function recordIfStillHeld(
   setbacks: readonly Setback[],
 ): Promise<Skipped[]> {
   if (setbacks.length === 0) return [];
-  const skipped = await pool.run(
+  const records = setbacks.map((setback) => recordOf(setback, context));
+  const rows = await pool.run(
     RECORD_SETBACKS({
       ...claimListsOf(setbacks),
-      setbacks: JSON.stringify(setbacks.map((setback) => recordOf(setback, context))),
+      setbacks: JSON.stringify(records),
     }),
   );
   if (setbacks.some(({ kind }) => kind === 'interrupted')) context.notifier.announce(ANY_TYPE);
-  return skipped;
+
+  const recorded = new Set(rows.filter((row) => row.isRecorded && !row.isAborted).map(({ jobId }) => jobId));
+  for (const [index, setback] of setbacks.entries()) {
+    if ('error' in setback && recorded.has(setback.jobId))
+      report(setback, records[index]?.new_signature ?? '', context);
+  }
+  return rows.filter((row) => !row.isRecorded);
 }
 
 /** Whether the server refused a value, so that the same statement would fail again. */

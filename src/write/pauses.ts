@@ -4,7 +4,7 @@ import { assignments, columnsOf, insertFrom } from '../db/rows.js';
 import { pauses } from '../db/schema/pauses.js';
 import { statement } from '../db/statement.js';
 import { NOW } from '../db/time.js';
-import { errorText } from '../errors/error-text.js';
+import { safeLine } from '../errors/error-text.js';
 import type { CheckedPause, CheckedPauseTarget } from '../validation/pause.js';
 import { waitForClaims } from './claim-barrier.js';
 import { ANY_TYPE } from './notifier.js';
@@ -27,7 +27,7 @@ const PAUSE = statement()({ ...PAUSE_KEY, reason: 'text', until: 'timestamptz' }
 
 export async function pause({ db, settings }: WriteContext, given: CheckedPause): Promise<void> {
   // A reason is often an error's message, and every workspace that the pause holds can read it.
-  const reason = given.reason ? errorText(given.reason, settings.redact) : null;
+  const reason = given.reason ? safeLine(given.reason, settings.redact) : null;
   await db.writes.run(PAUSE({ ...keyOf(given), reason, until: given.until?.toISOString() }));
   await waitForClaims(db, 'The pause');
 }

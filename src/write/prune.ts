@@ -9,6 +9,7 @@ import { limitedStarts } from '../db/schema/type-limits.js';
 import { workers } from '../db/schema/workers.js';
 import { type Statement, statement } from '../db/statement.js';
 import { milliseconds, NOW } from '../db/time.js';
+import { DEAD_RETENTION_MS, RETENTION_MS } from './retention.js';
 import type { WriteContext } from './write-context.js';
 
 const PRUNED_AT_ONCE = 2000;
@@ -21,10 +22,11 @@ function pruning(
   table: typeof deadJobs | typeof finishedJobs,
   endedAt: SQLWrapper,
   index: SQL,
-): (values: { retentionMs: number }) => Statement<{ count: number }> {
+  retentionMs: SQL,
+): (values: object) => Statement<{ count: number }> {
   return statement<{ count: number }>()(
-    { retentionMs: 'float8' },
-    ({ retentionMs }) => sql`
+    {},
+    () => sql`
       WITH old AS MATERIALIZED (
         SELECT ${table.id} FROM ${table} WHERE ${index} AND ${endedAt} < ${NOW} - ${milliseconds(retentionMs)}
         ORDER BY ${endedAt} LIMIT ${PRUNED_AT_ONCE} FOR UPDATE SKIP LOCKED
@@ -35,12 +37,12 @@ function pruning(
   );
 }
 
-const PRUNE_FINISHED = pruning(finishedJobs, finishedJobs.finishedAt, FINISHED_INDEX.byAge);
-const PRUNE_DEAD = pruning(deadJobs, deadJobs.failedAt, DEAD_INDEX.byAge);
+const PRUNE_FINISHED = pruning(finishedJobs, finishedJobs.finishedAt, FINISHED_INDEX.byAge, RETENTION_MS);
+const PRUNE_DEAD = pruning(deadJobs, deadJobs.failedAt, DEAD_INDEX.byAge, DEAD_RETENTION_MS);
 
 /** Removes one batch of history, oldest first, and says whether more remains. */
-export async function prune({ db, settings }: WriteContext): Promise<boolean> {
-  const results = await db.maintenance.runBatch([PRUNE_FINISHED(settings), PRUNE_DEAD(settings)]);
+export async function prune({ db }: WriteContext): Promise<boolean> {
+  const results = await db.maintenance.runBatch([PRUNE_FINISHED({}), PRUNE_DEAD({})]);
   return results.flat().some(({ count }) => count === PRUNED_AT_ONCE);
 }
 

@@ -15,6 +15,8 @@ const EXPIRED = {
   jobId: processingJobs.id,
   token: processingJobs.token,
   type: processingJobs.type,
+  workspaceId: processingJobs.workspaceId,
+  attempts: processingJobs.attempts,
   failures: sql<number>`${processingJobs.failures} + 1`,
   isFinal: sql<boolean>`${processingJobs.attempts} >= ${processingJobs.maxAttempts}`,
 };

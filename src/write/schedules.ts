@@ -38,7 +38,7 @@ const fire = byShape((which: 'one' | 'any') =>
           ORDER BY ${schedules.nextRunAt} LIMIT ${FIRED_AT_ONCE} FOR UPDATE SKIP LOCKED
         )) RETURNING *
       ),
-      numbered AS MATERIALIZED (SELECT *, ${NEXT_JOB_ID} AS id, ${uniqueKeyOfSchedule(sql`key`)} AS unique_key, ${NOW} AS run_at FROM fired),
+      numbered AS MATERIALIZED (SELECT *, ${NEXT_JOB_ID} AS id, ${uniqueKeyOfSchedule(sql`key`)} AS unique_key, ${NOW} AS run_at, NULL AS traceparent FROM fired),
       ${takeUniqueKeys('numbered', 'new_jobs')},
       ${INSERT_NEW_JOBS}
       SELECT (SELECT count(*) FROM new_jobs)::int AS enqueued, (SELECT count(*) FROM fired)::int AS fired, (

@@ -23,7 +23,8 @@ export function createWriteContext(db: Database, settings: Settings): WriteConte
   };
 }
 
-export async function closeWriteContext({ db, notifier, rollup }: WriteContext): Promise<void> {
+export async function closeWriteContext({ db, notifier, rollup, settings }: WriteContext): Promise<void> {
   await Promise.all([notifier.close(), rollup.close()]);
   await db.close();
+  settings.log.flush();
 }

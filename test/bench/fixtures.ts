@@ -49,7 +49,7 @@ export async function freshQueue(server, entry = '../../dist/index.js') {
   await queue.migrate();
   const handler = createWorkQueueHandler({
     queue,
-    viewer: ({ headers }) => ({ workspaceId: headers.get('x-workspace') }),
+    viewer: ({ headers }) => ({ workspaceId: headers.get('x-workspace'), mayReadAll: true }),
     loadIncidents: (_, ids) => sql`SELECT id, title, url FROM incidents WHERE id = ANY(${ids})`,
   });
 
@@ -72,7 +72,11 @@ export async function freshQueue(server, entry = '../../dist/index.js') {
       throw error(payload);
     };
     const each = (value) => Object.fromEntries([...types].map((type) => [type, value]));
-    const failing = createWorkQueue({ database: url, types: each({ backoffMs: () => 86_400_000 }) });
+    const failing = createWorkQueue({
+      database: url,
+      logger: { warn() {}, error() {} },
+      types: each({ backoffMs: () => 86_400_000 }),
+    });
     await failing.startWorker({ handlers: each(fail), concurrency: each(Math.ceil(1000 / types.size)) });
     await eventually(() => failed >= count || Promise.reject(new Error('Jobs are still failing.')), 600_000);
     await failing.close();

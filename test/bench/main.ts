@@ -20,6 +20,7 @@ const SUITES = [
   'snapshot',
   'scale',
   'causes',
+  'workspaces',
   'startup',
 ];
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : SUITES;

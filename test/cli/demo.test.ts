@@ -5,7 +5,16 @@ import { browserTest, serverTest } from '../support/needs.ts';
 import { startSite } from '../support/processes.ts';
 import { eventually } from '../support/waiting.ts';
 
-const TYPES = ['classification', 'connector-poll', 'follow-up', 'import', 'investigation', 'postmortem', 'runbook'];
+const TYPES = [
+  'classification',
+  'connector-poll',
+  'follow-up',
+  'import',
+  'investigation',
+  'notification',
+  'postmortem',
+  'runbook',
+];
 
 /** Starts the demo and waits until its doomed jobs have died. */
 async function startDemo(args = [], env = {}) {
@@ -36,6 +45,14 @@ test('the demo runs on its own database with work of every kind, answers its exa
     expect.arrayContaining(['SCHEDULED', 'NO_WORKER', 'AT_CAPACITY', 'PAUSED', 'LIMITED']),
   );
   expect(Math.min(data.workQueue.totals.processing, data.second.totals.queued)).toBeGreaterThan(0);
+
+  await eventually(async () => {
+    const staff = await demo.request(
+      '{ workQueues { summaries { health { status } } processingJobs { nodes { progress } } } }',
+    );
+    expect(staff.data.workQueues).toHaveLength(2);
+    expect(JSON.stringify(staff)).toMatch(/FAILING.*steps done/);
+  });
 
   const replies = await Promise.all(GRAPHIQL.graphiql.defaultTabs.map(({ query }) => demo.request(query)));
   expect(replies.filter(({ errors }) => errors)).toEqual([]);

@@ -5,6 +5,7 @@ import { promisify } from 'node:util';
 import { triggersSql } from '../../dist/db/schema/triggers.js';
 import { createDatabase } from '../support/database.ts';
 import { ROOT } from '../support/processes.ts';
+import { RECOUNTED } from '../support/recount.ts';
 import { scratchProject } from '../support/scratch.ts';
 
 // What the migrations build, against the source that the code is written from.
@@ -57,4 +58,12 @@ test('every table has a replica identity', async () => {
       SELECT relname FROM pg_class WHERE relnamespace = 'workqueue'::regnamespace AND relkind = 'r' AND relreplident <> 'f'
         AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = pg_class.oid AND indisprimary)`),
   ]).toEqual([]);
+});
+
+test('the recount after each test knows every counter', async () => {
+  const { sql } = await createDatabase();
+  const columns =
+    await sql`SELECT column_name FROM information_schema.columns WHERE table_name = 'job_counts' AND column_default = '0'`.values();
+
+  expect(columns.flat().sort()).toEqual(RECOUNTED.toSorted());
 });

@@ -51,8 +51,8 @@ clusterTest('every read works on a replica, and gives what the primary gives', a
 
   const fields = `summaries { type queued processing dead health { status } latency { p50Seconds } } totals { availableSlots } agents
     deadJobs(first: 5) { totalCount nodes { failureGroup { jobCount incidents { deadJobs { totalCount } } } } } failureGroups { jobCount }
-    queuedJobs(filter: { search: "needle" }) { totalCount allJobIds nodes { waitReason } } jobs(jobIds: ["1"]) { type }
-    processingJobs { nodes { worker { agent } } } pauses { type } schedules { job { jobId } }`;
+    queuedJobs(filter: { search: "needle" }) { totalCount allJobIds nodes { waitReason } } jobs(jobIds: ["1"]) { history { outcome } }
+    processingJobs { nodes { worker { agent } } } finishedJobs { totalCount } retryingGroups { related { type } } pauses { type } schedules { job { jobId } }`;
   expect(await reader.read(fields)).toEqual(await host.read(fields));
   expect((await reader.request(String(OverviewDocument))).errors).toBeUndefined();
   expect([await reader.getJob(dead), await reader.queue.count({ workspaceId: HOME })]).toEqual([

@@ -67,6 +67,7 @@ const LIMIT_ROWS = {
   errorLength: 'A stored error',
   searchLength: 'A search',
   reasonLength: "A pause's reason",
+  progressLength: 'A line of progress',
   cronLength: 'A cron expression',
   typeLimit: '`maxRunning`',
   payloadBytes: "A payload's JSON",

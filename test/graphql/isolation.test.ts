@@ -35,6 +35,7 @@ async function fill(host, workspaceId, mark) {
     job('shared', { incidentId: 'shared', workflowId: 'shared' }),
     job('shared'),
   ]);
+  await host.failOnce([job('flaky'), job(`${mark}-flaky`, { error: new Error(`${mark} error`) })]);
   await host.queue.retry({ workspaceId, jobId: dead, requestedBy: `${mark}-person`, confirm() {} });
   const [cancelled] = await host.enqueueMany([
     job('shared'),
@@ -68,7 +69,11 @@ function leaves(type, depth) {
     Object.values(object.getFields())
       .filter((field) => !CLOCKS.test(field.name) && !field.args.some(isRequiredArgument))
       .filter((field) => depth > 0 || !isCompositeType(getNamedType(field.type)))
-      .map((field) => `${field.name} ${leaves(getNamedType(field.type), depth - 1)}`);
+      // A queued job's group may be null and a dead job's may not, so the two cannot share a name in a reply.
+      .map(
+        (field) =>
+          `${`${object}.${field.name}` === 'QueuedJob.failureGroup' ? 'retryingGroup: ' : ''}${field.name} ${leaves(getNamedType(field.type), depth - 1)}`,
+      );
   return isCompositeType(type)
     ? `{ __typename ${objectsOf(type)
         .map((object) => `... on ${object.name} { ${fieldsOf(object).join(' ')} }`)
@@ -104,7 +109,8 @@ function textsIn(value) {
 }
 
 test("no field shows anything of another workspace, even given that workspace's ids, cursors and signatures", async () => {
-  const host = await startHost();
+  const slowly = { backoffMs: () => 3_600_000 };
+  const host = await startHost({ types: { flaky: slowly, 'own-flaky': slowly, [`${MARK}-flaky`]: slowly } });
   const allIds = async () => (await host.sql`SELECT id::text FROM workqueue.jobs`).map(({ id }) => id);
   await fill(host, HOME, 'own');
   const ownIds = await allIds();
@@ -129,6 +135,8 @@ test("no field shows anything of another workspace, even given that workspace's 
   );
   expect(reached.map(String).sort()).toEqual(objects.map(String).sort());
   const withOther = await ask(queries);
+  // A query that is refused as a whole would show nothing.
+  expect(queries.filter((query, index) => !withOther[index].data && !query.includes('workQueues'))).toEqual([]);
   expect(withOther.filter((reply) => JSON.stringify(reply).includes(MARK))).toEqual([]);
   expect(new Set(withOther.flatMap(({ errors = [] }) => errors.map(({ extensions }) => extensions.code)))).toEqual(
     new Set(['FORBIDDEN', 'BAD_USER_INPUT']),

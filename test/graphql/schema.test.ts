@@ -1,5 +1,15 @@
 import { readFileSync } from 'node:fs';
-import { buildSchema, findBreakingChanges, isSpecifiedScalarType } from 'graphql';
+import {
+  buildSchema,
+  findBreakingChanges,
+  getNamedType,
+  getNullableType,
+  isCompositeType,
+  isListType,
+  isObjectType,
+  isSpecifiedScalarType,
+} from 'graphql';
+import { FIELDS } from '../../dist/server/query-cost.js';
 import { printedSchema, servedSchema } from '../support/schema.ts';
 
 const read = (path) => readFileSync(new URL(path, import.meta.url), 'utf8');
@@ -27,4 +37,23 @@ test('every type, field, argument and enum value has a description', () => {
 
   expect(all.length).toBeGreaterThan(200);
   expect(all.filter(({ description }) => !description).map(({ name }) => name)).toEqual([]);
+});
+
+test('the cost limit knows every field that gives many objects', () => {
+  const types = Object.values(servedSchema().getTypeMap()).filter(
+    (type) => isObjectType(type) && !type.name.startsWith('__'),
+  );
+  const givesMany = ({ type }) =>
+    String(getNamedType(type)).endsWith('Connection') ||
+    (isListType(getNullableType(type)) && isCompositeType(getNamedType(type)));
+  const names = new Set(
+    types.flatMap((type) =>
+      Object.values(type.getFields())
+        .filter(givesMany)
+        .map(({ name }) => name),
+    ),
+  );
+
+  // These two are as long as the page or the ids above them.
+  expect([...names].filter((name) => !FIELDS.has(name)).sort()).toEqual(['edges', 'nodes']);
 });

@@ -1,4 +1,4 @@
-import { HOME, startHost } from '../support/platform.ts';
+import { HOME, hostOn, startHost } from '../support/platform.ts';
 import { eventually, times } from '../support/waiting.ts';
 
 const idle = { handlers: { nothing() {} } };
@@ -45,6 +45,27 @@ test('retention can be made longer', async () => {
 
   await pruned(host, gone);
   expect(await host.ids('deadJobs')).toEqual([kept]);
+});
+
+test('dead jobs can be kept longer than the rest, and the latest retention that a worker sets stands', async () => {
+  const DAY = 86_400_000;
+  const host = await startHost();
+  const [dead] = await host.runUntilDead([{}]);
+  const cancelled = await host.enqueueMany([{}, {}]);
+  await host.queue.cancel({ workspaceId: HOME, all: true });
+  const deploy = async (options) => (await hostOn(host, options).startWorker(idle)).stop();
+  await deploy({ retentionMs: 3 * DAY, deadRetentionMs: 30 * DAY });
+  await host.age([dead], '20 days');
+  await host.age([cancelled[0]], '2 days');
+  await host.age([cancelled[1]], '4 days');
+
+  await deploy({});
+  expect([await host.ids('deadJobs'), await host.ids('finishedJobs')]).toEqual([[dead], [cancelled[0]]]);
+  await deploy({ retentionMs: DAY });
+  expect([await host.ids('deadJobs'), await host.ids('finishedJobs')]).toEqual([[dead], []]);
+  await deploy({ deadRetentionMs: 7 * DAY });
+  expect(await host.ids('deadJobs')).toEqual([]);
+  expect(() => hostOn(host, { deadRetentionMs: 1000 })).toThrow('"deadRetentionMs" must be');
 });
 
 test('producers fold the counts when no worker is running', async () => {

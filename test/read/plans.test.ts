@@ -50,6 +50,14 @@ const READS = [
   ].map((given) => `deadJobs(${given}) ${PAGE}`),
   'failureGroups { jobCount firstFailedAt incidents { title } } typed: failureGroups(type: "doomed") { jobCount }',
   'deadJobs { nodes { failureGroup { jobCount } incident { deadJobs(first: 2) { nodes { jobId } } } } }',
+  ...[
+    'first: 50',
+    'last: 50',
+    'filter: { outcome: CANCELLED, types: ["task"] }',
+    'filter: { incidentId: "inc-7" }',
+  ].map((given) => `finishedJobs(${given}) ${PAGE}`),
+  'retryingGroups { jobCount firstFailedAt incidents { title } related { jobCount } } failureGroups { related { jobCount } }',
+  'queuedJobs(filter: { awaitingRetry: true }) { nodes { history { number } failureGroup { jobCount } } }',
   'queuedJobs { nodes { waitReason } } pauses { since } schedules { job { jobId } }',
   `processingJobs ${PAGE} jobs(jobIds: ["5", "50"]) { jobId }`,
 ];
@@ -66,6 +74,7 @@ async function workOnce(host, options) {
 
 const OPERATIONS = [
   ...READS.map((fields) => [fields, (host) => host.read(fields)]),
+  ['stats', (host) => host.queue.stats()],
   ['a shared worker', (host) => workOnce(host, {})],
   ['a dedicated worker', (host) => workOnce(host, { workspaceId: HOME })],
   ['a taken unique key', (host) => host.enqueueMany([{ uniqueKey: 'key' }, { uniqueKey: 'key' }])],
@@ -80,7 +89,7 @@ const OPERATIONS = [
 async function touched(sql) {
   await sql`SELECT pg_stat_force_next_flush()`;
   const [totals] = await sql`
-    WITH large AS (SELECT unnest('{workqueue.jobs, workqueue.queued_jobs, workqueue.dead_jobs, workqueue.finished_jobs, workqueue.unique_keys, workqueue.failure_groups, workqueue.affected_incidents}'::regclass[]) AS relid)
+    WITH large AS (SELECT unnest('{workqueue.jobs, workqueue.queued_jobs, workqueue.dead_jobs, workqueue.finished_jobs, workqueue.unique_keys, workqueue.attempts, workqueue.failure_groups, workqueue.affected_incidents}'::regclass[]) AS relid)
     SELECT (
         (SELECT sum(seq_tup_read) FROM pg_stat_all_tables JOIN large USING (relid)) +
         (SELECT sum(idx_tup_read) FROM pg_stat_all_indexes JOIN large USING (relid))
@@ -129,6 +138,8 @@ for (const [taken, analyze] of Object.entries(STATISTICS)) {
         times(5000, () => ({ type: 'flaky' })),
         500,
       );
+      await host.enqueueMany(backlog(10_000));
+      await host.queue.cancel({ workspaceId: HOME, filter: { types: ['task', 'other'] } });
       await host.enqueueMany(backlog(55_000));
       await olderTransactionsEnded(sql);
       const costly = [];

@@ -111,11 +111,13 @@ async function run() {
   const faults = {
     ...trials({ sql, queue, proxy, startTrialWorker }),
     async pauses() {
-      // One that has just begun a slow job, so that it wakes up with a stale outcome to report.
-      const busy = workers.map((each) => new Promise((resolve) => each.once('message', () => resolve(each))));
-      const worker = await Promise.race([...busy, sleep(3000, workers[0])]);
+      // One that has just begun a slow job. It wakes up with a stale outcome while another runs that job.
+      const busy = workers.map((each) => new Promise((resolve) => each.once('message', (id) => resolve([each, id]))));
+      const [worker, jobId] = await Promise.race([...busy, sleep(3000, [workers[0], 0])]);
       worker.kill('SIGSTOP');
-      await sleep(3500);
+      const runsAgain = async () =>
+        (await sql`SELECT FROM workqueue.processing_jobs WHERE id = ${jobId} AND attempts > 1`).length > 0;
+      for (let waited = 0; waited < 5000 && !(await runsAgain()); waited += 100) await sleep(100);
       worker.kill('SIGCONT');
     },
     kills() {

@@ -12,5 +12,5 @@ export function seeded(seed) {
 export function fateOf(jobId, attempts) {
   const random = seeded(Number(jobId) * 31 + attempts);
   const draw = random();
-  return { fails: draw < 0.25, postpones: draw > 0.95, ms: random() < 0.03 ? 1500 : random() * 30 };
+  return { fails: draw < 0.25, postpones: draw > 0.95, ms: seeded(Number(jobId))() < 0.03 ? 1500 : random() * 30 };
 }

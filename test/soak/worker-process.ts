@@ -6,7 +6,7 @@ import { fateOf } from './random.ts';
 async function handler({ jobId, attempts }) {
   note('started', `${jobId}:${attempts}`);
   const { fails, postpones, ms } = fateOf(jobId, attempts);
-  if (ms > 1000) process.send('busy');
+  if (ms > 1000 && fails && attempts === 1) process.send(jobId);
   await sleep(ms);
   if (postpones) throw new library.RetryLater(50);
   if (fails) throw new Error(`attempt ${attempts}`);

@@ -16,3 +16,5 @@ export const browserTest = needing('Chromium', chromium);
 export const pgbouncerTest = needing('PgBouncer and a real PostgreSQL server', hasServer && pgbouncer);
 export const clusterTest = needing('PostgreSQL installed', findProgram('initdb'));
 export const tlsTest = needing('PostgreSQL installed, and OpenSSL', findProgram('initdb') && findProgram('openssl'));
+export const promtool = findProgram('promtool');
+export const promtoolTest = needing('promtool and a real PostgreSQL server', hasServer && promtool);

@@ -7,10 +7,10 @@ import { eventually } from './waiting.ts';
 
 export const HOME = 'home';
 
-/** A queue whose workers are stopped, and which is closed, when the test ends. `logs` is what it has logged. */
+/** A queue whose workers are stopped, and which is closed, when the test ends. `jobLogs` is what it has logged of failed jobs, and `logs` the rest. */
 export function openQueue(options) {
-  const logs = [];
-  const record = (fields, message) => logs.push({ ...fields, message });
+  const [logs, jobLogs] = [[], []];
+  const record = (fields, message) => ('jobId' in fields ? jobLogs : logs).push({ ...fields, message });
   const queue = createWorkQueue({ logger: { warn: record, error: record }, ...options });
   afterTest(() => queue.close());
   async function startWorker(workerOptions) {
@@ -18,7 +18,7 @@ export function openQueue(options) {
     afterTest(() => worker.stop({ graceMs: 0 }));
     return worker;
   }
-  return { queue, logs, startWorker };
+  return { queue, logs, jobLogs, startWorker };
 }
 
 export async function post(handler, query, variables, headers) {

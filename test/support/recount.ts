@@ -1,5 +1,15 @@
 const STATE_TABLES = ['queued_jobs', 'processing_jobs', 'dead_jobs', 'finished_jobs'];
-const COUNTERS = 'ARRAY[queued, awaiting_retry, scheduled, dead, unretried, completed, cancelled]';
+export const RECOUNTED = [
+  'queued',
+  'awaiting_retry',
+  'scheduled',
+  'dead',
+  'unretried',
+  'completed',
+  'cancelled',
+  'postponed',
+];
+const COUNTERS = `ARRAY[${RECOUNTED}]`;
 const lane = (assigned) => `ARRAY[workspace_id, type, ${assigned}::text, rank::text]`;
 
 /** Every job with its state, as SQL to select from. */
@@ -25,6 +35,8 @@ export function miscounts(sql) {
       SELECT 'states', ARRAY[id::text], ARRAY[-1] FROM workqueue.jobs
       ${STATE_TABLES.map((table) => `UNION ALL SELECT 'states', ARRAY[id::text], ARRAY[1] FROM workqueue.${table}`).join('\n')}
       UNION ALL
+      SELECT 'history', ARRAY[job_id::text], ARRAY[1] FROM workqueue.attempts WHERE NOT EXISTS (SELECT FROM workqueue.jobs WHERE id = job_id)
+      UNION ALL
       SELECT 'keys', ARRAY[job_id::text, unique_key], ARRAY[1] FROM workqueue.unique_keys
       UNION ALL
       SELECT 'keys', ARRAY[id::text, unique_key], ARRAY[-1] FROM workqueue.jobs JOIN ${ALL_JOBS} USING (id)
@@ -34,7 +46,7 @@ export function miscounts(sql) {
       UNION ALL
       SELECT 'counts', ${lane("(agent <> '')::int")}, ${COUNTERS} FROM workqueue.job_count_changes
       UNION ALL
-      SELECT 'counts', ${lane("(agent <> '')::int")}, ARRAY[-1, -(last_error IS NOT NULL)::int, -(NOT is_ready)::int] FROM workqueue.queued_jobs
+      SELECT 'counts', ${lane("(agent <> '')::int")}, ARRAY[-1, -(last_error IS NOT NULL)::int, -(NOT is_ready)::int, 0, 0, 0, 0, -(is_postponed AND NOT is_ready)::int] FROM workqueue.queued_jobs
       UNION ALL
       SELECT 'counts', ${lane("(agent <> '')::int")}, ARRAY[0, 0, 0, -1, -(retried_at IS NULL)::int] FROM workqueue.dead_jobs
       UNION ALL

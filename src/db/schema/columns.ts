@@ -1,5 +1,6 @@
 import { type SQL, sql } from 'drizzle-orm';
 import { bigint, customType, integer, pgSchema, smallint, text, timestamp } from 'drizzle-orm/pg-core';
+import { RANKS } from '../../model/priority.js';
 
 // The columns that several tables share. Their types are left to inference, since Drizzle reads each column's from it.
 
@@ -54,6 +55,9 @@ export const stateColumns = () => ({
 export function indexMark(column: string, number: number): SQL {
   return sql.raw(`${column} <> -${number}`);
 }
+
+/** Every rank as an array, highest first. */
+export const ALL_RANKS: SQL = sql.raw(`'{${RANKS}}'::smallint[]`);
 
 /** 1 or 0. As a boolean, the planner would rewrite comparisons with it and miss the index. */
 export const IS_ASSIGNED: SQL = sql`((agent <> '')::int)`;

@@ -13,7 +13,12 @@ export type CountedTable = (typeof COUNTED_TABLES)[number];
 export function countedIn(table: CountedTable, alias: string): Partial<Record<(typeof STATE_COUNTERS)[number], SQL>> {
   if (table === queuedJobs) {
     const job = columnsOf(queuedJobs, alias);
-    return { queued: sql`true`, awaitingRetry: sql`${job.failures} > 0`, scheduled: sql`NOT ${job.isReady}` };
+    return {
+      queued: sql`true`,
+      awaitingRetry: sql`${job.failures} > 0`,
+      scheduled: sql`NOT ${job.isReady}`,
+      postponed: sql`${job.isPostponed} AND NOT ${job.isReady}`,
+    };
   }
   if (table === deadJobs) return { dead: sql`true`, unretried: sql`${columnsOf(deadJobs, alias).retryJobId} IS NULL` };
   const { isCancelled } = columnsOf(finishedJobs, alias);

@@ -15,6 +15,8 @@ const stateCounters = () => ({
   unretried: counter('unretried'),
   completed: counter('completed'),
   cancelled: counter('cancelled'),
+  /** The part of `scheduled` that their handlers have postponed. */
+  postponed: counter('postponed'),
 });
 
 /** How often each thing has happened. */

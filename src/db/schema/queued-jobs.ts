@@ -13,6 +13,7 @@ export const QUEUED_INDEX = {
   byIncident: sql`incident_id IS NOT NULL AND ${indexMark('attempts', 6)}`,
   byWorkflow: sql`workflow_id IS NOT NULL AND ${indexMark('attempts', 7)}`,
   bySignature: sql`signature IS NOT NULL AND ${indexMark('attempts', 8)}`,
+  byFailure: sql`signature IS NOT NULL AND ${indexMark('attempts', 9)}`,
 } satisfies Record<string, SQL>;
 
 export const queuedJobs = workqueue.table(
@@ -23,6 +24,8 @@ export const queuedJobs = workqueue.table(
     isReady: boolean('is_ready').notNull(),
     /** A copy, so that a search reads this table alone. */
     description: text('description'),
+    /** Whether its last attempt ended in `RetryLater`. */
+    isPostponed: boolean('is_postponed').notNull(),
   },
   (job) => {
     const inOrder = [job.rank, job.runAt, job.id] as const;
@@ -50,6 +53,7 @@ export const queuedJobs = workqueue.table(
       index('queued_jobs_by_signature')
         .on(job.workspaceId, job.signature, ...inOrder)
         .where(QUEUED_INDEX.bySignature),
+      index('queued_jobs_by_failure').on(job.workspaceId, job.signature, job.failedAt).where(QUEUED_INDEX.byFailure),
     ];
   },
 );

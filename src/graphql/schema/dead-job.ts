@@ -35,7 +35,17 @@ function addJobRetry({ builder, refs, requestOf, loadersOf, time }: SchemaContex
 /** The group of a job that was pruned, with all its group, after its row was read. */
 function prunedGroup({ workspaceId, signature, type, lastError, at }: DeadJob): FailureGroup {
   const { pattern } = causeOf(type, lastError);
-  return { workspaceId, signature, type, pattern, jobCount: 1, incidentCount: 0, firstFailedAt: at, lastFailedAt: at };
+  return {
+    isRetrying: false,
+    workspaceId,
+    signature,
+    type,
+    pattern,
+    jobCount: 1,
+    incidentCount: 0,
+    firstFailedAt: at,
+    lastFailedAt: at,
+  };
 }
 
 const incidentArguments = pageArguments(object({}));
@@ -76,7 +86,8 @@ export function addDeadJob(schemaContext: SchemaContext): void {
       type: refs.failureGroup,
       ...nonNull('The dead jobs that failed the same way, this one included: is it only this incident?'),
       resolve: async (job, _, context) =>
-        (await loadersOf(job, context).groups().load(job.signature)) ?? prunedGroup(job),
+        (await loadersOf(job, context).groups({ isRetrying: false }).bySignature().load(job.signature)) ??
+        prunedGroup(job),
     }),
     retry: t.field({
       type: retry,

@@ -17,6 +17,11 @@ export function addProcessingJob(schemaContext: SchemaContext): void {
       ...nonNull('How long this attempt has run.'),
       resolve: (job) => Math.max(0, job.runningSeconds),
     }),
+    attemptsRemaining: t.int({
+      ...nonNull('Attempts left after this one.'),
+      resolve: (job) => job.maxAttempts - job.attempts,
+    }),
+    progress: t.exposeString('progress', nullable('The last line that its handler reported, with secrets removed.')),
     worker: t.field({
       type: refs.queueWorker,
       ...nullable('Null when its worker has stopped answering; the job is then about to be rescued.'),

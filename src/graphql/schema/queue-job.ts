@@ -1,13 +1,11 @@
-import type { JobState } from '../../model/job.js';
+import { type JobState, KEPT_ATTEMPTS } from '../../model/job.js';
 import { cleanJobId } from '../../model/job-id.js';
-import { LIMITS } from '../../model/limits.js';
 import { priorityOf } from '../../model/priority.js';
-import { shorten } from '../../model/text.js';
 import type { ListedJob } from '../../read/listed-job.js';
-import { integer, object, type Schema } from '../../validation/input.js';
-import { parseArguments } from '../errors.js';
 import { ID_DESCRIPTION, nodeKey, parseNodeKey } from '../relay/node-id.js';
+import { MAX_LENGTH, shortenedError } from './error-field.js';
 import { nonNull, nullable } from './fields.js';
+import { addJobAttempt } from './job-attempt.js';
 import type { Ref, SchemaContext } from './schema-context.js';
 
 const TYPE_NAMES: Record<JobState, string> = {
@@ -18,10 +16,9 @@ const TYPE_NAMES: Record<JobState, string> = {
   cancelled: 'FinishedJob',
 };
 
-export const errorLength: Schema<number> = integer(0, LIMITS.errorLength);
-const lastErrorArguments = object({ maxLength: errorLength });
-
-export function addQueueJob({ builder, host, refs, loadersOf, time }: SchemaContext): void {
+export function addQueueJob(schemaContext: SchemaContext): void {
+  const { builder, host, refs, requestOf, loadersOf, time } = schemaContext;
+  const jobAttempt = addJobAttempt(schemaContext);
   refs.queueJob.implement({
     description:
       'A job in any state. Payloads are never exposed. Each state has its own `id`, for which `node` is null once the job has left that state; `WorkQueue.jobs` follows a job from state to state.',
@@ -53,18 +50,24 @@ export function addQueueJob({ builder, host, refs, loadersOf, time }: SchemaCont
       attempts: t.exposeInt('attempts', nonNull('How many times a worker has started it.')),
       lastError: t.string({
         ...nullable("The latest failed attempt's error, with secrets removed. Null until an attempt fails."),
-        args: {
-          maxLength: t.arg.int({
-            required: true,
-            defaultValue: 300,
-            description: 'The most characters to give, up to 4000.',
-          }),
-        },
-        resolve: ({ lastError }, args) => {
-          // This runs for every row, so the full check, which words the error, is made only for a wrong length.
-          if (args.maxLength < 0 || args.maxLength > LIMITS.errorLength)
-            parseArguments('lastError', lastErrorArguments, args);
-          return lastError === null ? null : shorten(lastError, args.maxLength);
+        args: { maxLength: t.arg.int(MAX_LENGTH) },
+        resolve: ({ lastError }, args) => shortenedError('lastError', lastError, args),
+      }),
+      history: t.field({
+        type: [jobAttempt],
+        ...nonNull(
+          `Attempts that have ended, newest first: the last ${KEPT_ATTEMPTS} at least. Those made by version 0.1 are not among them.`,
+        ),
+        resolve: async (job, _, context) => {
+          const ended = job.state === 'processing' ? job.attempts - 1 : job.attempts;
+          if (ended === 0) return [];
+          requestOf(context).chargeRows(Math.min(ended, KEPT_ATTEMPTS));
+          const history = await loadersOf(job, context).histories().load(job.jobId);
+          // The job may have run again since its row was read.
+          return requestOf(context).checkList(
+            'history',
+            history.filter(({ number }) => number <= ended),
+          );
         },
       }),
       enqueuedAt: time(t, 'When it was enqueued.', (job) => job.enqueuedAt),

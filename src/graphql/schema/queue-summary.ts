@@ -1,7 +1,9 @@
+import { encodeGlobalID } from '@pothos/plugin-relay';
 import type { Latency } from '../../model/latency.js';
 import { LATENCY_MINUTES } from '../../model/time-windows.js';
 import { availableSlotsOf, capacityOf } from '../../model/workers.js';
 import type { Figures } from '../../read/summaries.js';
+import { nodeKey } from '../relay/node-id.js';
 import { nonNull, nullable } from './fields.js';
 import { ACTIVITY_DESCRIPTION } from './queue-activity.js';
 import { addQueueHealth } from './queue-health.js';
@@ -52,14 +54,22 @@ export function addQueueSummary(schemaContext: SchemaContext): void {
   refs.queueSummary.implement({
     description: 'The outstanding and dead work of one type.',
     fields: (t) => ({
+      id: t.id({
+        ...nonNull("Unique over workspaces and types, so that a client's cache can merge summaries."),
+        resolve: (row) => encodeGlobalID('QueueSummary', nodeKey(row.workspaceId, row.type)),
+      }),
       type: t.exposeString('type', nonNull('The job type.')),
       health: t.field({
         type: health,
         ...nonNull('Is it stuck, and why?'),
         resolve: async (row, _, context) => {
           const loaders = loadersOf(row, context);
-          const [healthOf, holds] = await Promise.all([loaders.health(), loaders.holds().load(row.type)]);
-          return healthOf(row.type, holds);
+          const [healthOf, holds, commonestCause] = await Promise.all([
+            loaders.health(),
+            loaders.holds().load(row.type),
+            row.awaitingRetry > 0 ? loaders.commonestCause(row.type) : null,
+          ]);
+          return healthOf(row.type, { ...holds, commonestCause });
         },
       }),
       activity: t.field({

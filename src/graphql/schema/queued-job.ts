@@ -5,7 +5,7 @@ import { countQueuedJobs, queuedJobIds, queuedJobsIn } from '../../read/queued-j
 import { queuedJobFilter } from '../../validation/filters.js';
 import { clientError } from '../errors.js';
 import { addConnection } from '../relay/connection.js';
-import { nonNull, optional } from './fields.js';
+import { nonNull, nullable, optional } from './fields.js';
 import { addJobList, prioritiesField } from './job-list.js';
 import { addJobType } from './queue-job.js';
 import type { SchemaContext } from './schema-context.js';
@@ -23,7 +23,7 @@ const WAIT_REASONS: Record<WaitReason, { description: string }> = {
 
 /** Adds QueuedJob, its connection, and the backlog. */
 export function addQueuedJob(schemaContext: SchemaContext): void {
-  const { builder, requestOf, loadersOf, time } = schemaContext;
+  const { builder, refs, requestOf, loadersOf, time } = schemaContext;
   const waitReason = builder.enumType('JobWaitReason', {
     description:
       'Why a queued job has not started: the first that applies of BACKING_OFF, SCHEDULED, PAUSED, NO_WORKER, DRAINING, LIMITED, AT_CAPACITY and READY.',
@@ -36,6 +36,14 @@ export function addQueuedJob(schemaContext: SchemaContext): void {
     attemptsRemaining: t.int({
       ...nonNull('How many more times it may be started.'),
       resolve: (job) => job.maxAttempts - job.attempts,
+    }),
+    failureGroup: t.field({
+      type: refs.failureGroup,
+      ...nullable('The retrying group that it is in. Null unless it has failed.'),
+      resolve: (job, _, context) =>
+        job.signature === null
+          ? null
+          : loadersOf(job, context).groups({ isRetrying: true }).bySignature().load(job.signature),
     }),
     waitReason: t.field({
       type: waitReason,
@@ -79,6 +87,7 @@ export function addQueuedJob(schemaContext: SchemaContext): void {
     filterFields: (t) => ({
       ...prioritiesField(schemaContext, t),
       agent: t.string(optional('The agent that it is assigned to.')),
+      signature: t.string(optional('Jobs of the retrying group with this signature.')),
       awaitingRetry: t.boolean(optional('Jobs that have, or have not, failed before.')),
     }),
     read: queuedJobsIn,

@@ -1,7 +1,6 @@
 import * as v from 'valibot';
 import { cleanJobId } from '../../model/job-id.js';
 import { LIMITS } from '../../model/limits.js';
-import { largestGroups } from '../../read/failure-groups.js';
 import { list, name, object } from '../../validation/input.js';
 import { parseArguments } from '../errors.js';
 import { ID_DESCRIPTION } from '../relay/node-id.js';
@@ -12,7 +11,7 @@ import type { SchemaContext } from './schema-context.js';
 
 const ARGUMENTS = {
   jobs: object({ jobIds: list(v.string(), LIMITS.idsPerLookup) }),
-  failureGroups: object({ first: pageSize, type: v.optional(name) }),
+  workQueues: object({ first: pageSize }),
   activity: object({ type: v.optional(name) }),
 };
 
@@ -60,19 +59,6 @@ export function addWorkQueueType({ builder, refs, requestOf, time }: SchemaConte
           return Promise.all(ids.map((id) => (id === null ? null : loaders.jobs().load(id))));
         },
       }),
-      failureGroups: t.field({
-        type: [refs.failureGroup],
-        ...nonNull('Dead jobs grouped by cause, largest group first.'),
-        args: {
-          first: t.arg.int({ required: true, defaultValue: 20, description: 'How many groups, up to 500.' }),
-          type: t.arg.string(optional('Only groups of this job type.')),
-        },
-        resolve: (loaders, args, context) => {
-          const { first, type = null } = parseArguments('failureGroups', ARGUMENTS.failureGroups, args);
-          requestOf(context).chargeRows(first);
-          return largestGroups(loaders.scope, type, first);
-        },
-      }),
       workers: t.field({
         type: [refs.queueWorker],
         ...nonNull("Live workers that can take this workspace's jobs, ordered by agent."),
@@ -102,6 +88,18 @@ export function addWorkQueueType({ builder, refs, requestOf, time }: SchemaConte
       ),
       args: { workspaceId: t.arg.string(optional("The viewer's own unless given.")) },
       resolve: (_, { workspaceId }, context) => requestOf(context).enter(workspaceId),
+    }),
+  );
+
+  builder.queryField('workQueues', (t) =>
+    t.field({
+      type: [refs.workQueue],
+      nullable: { list: true, items: false },
+      description:
+        "The workspaces that have outstanding or dead work, by their worst verdict (NO_WORKERS, FAILING, FALLING_BEHIND, NEEDS_ATTENTION, CATCHING_UP, PAUSED, HEALTHY), then longest waiting. Null, with FORBIDDEN, unless the viewer's `mayReadAll` is true.",
+      args: { first: t.arg.int({ required: true, defaultValue: 50, description: 'How many workspaces, up to 500.' }) },
+      resolve: (_, args, context) =>
+        requestOf(context).enterMostUrgent(parseArguments('workQueues', ARGUMENTS.workQueues, args).first),
     }),
   );
 }

@@ -8,6 +8,7 @@ import { type Column, Table } from './table.js';
 const TONES: Record<HealthStatus, Tone> = {
   PAUSED: 'info',
   NO_WORKERS: 'bad',
+  FAILING: 'bad',
   FALLING_BEHIND: 'bad',
   NEEDS_ATTENTION: 'warn',
   CATCHING_UP: 'info',

@@ -22,8 +22,10 @@ async function awkwardQueue(server, size) {
     description: `Look into alert number ${index}`,
   });
   await filled.addFailed(size / 20, job);
-  await filled.addFailed(size / 20, (index) => ({ ...job(index), maxAttempts: 5 }));
-  await filled.add(size * 0.9, (index) => ({
+  await filled.addFailed(size / 10, (index) => ({ ...job(index), maxAttempts: 5 }));
+  await filled.add(size / 10, (index) => ({ ...job(index), workspaceId, agent: 'doomed' }));
+  await filled.queue.cancel({ workspaceId, filter: { agent: 'doomed' } });
+  await filled.add(size * 0.75, (index) => ({
     ...job(index),
     agent: random() < 0.5 ? `agent-${below(200)}` : undefined,
     runAt: random() < 0.8 ? inMinutes(600 + below(43_200)) : undefined,
@@ -120,6 +122,20 @@ const EVERYTHING = [
       'deadJobs { nodes { failureGroup { jobCount } incident { deadJobs(first: 3) { totalCount nodes { jobId } } } } }',
     ),
   ],
+  ['finishedJobs', field(`finishedJobs ${ROWS}`)],
+  ...filtered('finishedJobs', ['outcome: CANCELLED, types: ["type-3"]', 'incidentId: "inc-7"']),
+  [
+    'retryingGroups with incidents',
+    field('retryingGroups { pattern jobCount firstFailedAt incidents(first: 3) { title } }'),
+  ],
+  ['related', field('failureGroups(first: 3) { related { type retrying jobCount } }')],
+  [
+    'history and groups of retrying jobs',
+    field(
+      'queuedJobs(first: 20, filter: { awaitingRetry: true }) { nodes { history { outcome error } failureGroup { jobCount } } }',
+    ),
+  ],
+  ['pauses and schedules', field('pauses { type } schedules { key }')],
   ['processingJobs', field(`processingJobs ${ROWS}`)],
   [
     'jobs, 100 ids',

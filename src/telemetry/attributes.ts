@@ -1,0 +1,13 @@
+import type { Attributes } from '@opentelemetry/api';
+
+/** The name of the tracer and the meter, and of the messaging system. */
+export const SCOPE: string = 'workqueue';
+
+/** In OpenTelemetry's messaging conventions, a job is a message and its type is the destination. */
+export function attributesOf(type: string | undefined, operation?: 'send' | 'process'): Attributes {
+  return {
+    'messaging.system': SCOPE,
+    ...(type !== undefined && { 'messaging.destination.name': type }),
+    ...(operation && { 'messaging.operation.name': operation }),
+  };
+}
