@@ -1,4 +1,5 @@
 -- Progress: Waiting for the queue's tables to be free.
+-- Oldest version that may run beside this: 3
 -- Every lock is taken now. Giving up quickly and trying again cannot deadlock, and holds up nobody for long.
 DO $$
 DECLARE
@@ -25,6 +26,8 @@ $$;
 SET LOCAL work_mem = '64MB';
 SET LOCAL maintenance_work_mem = '256MB';
 SET LOCAL jit = off;
+
+ALTER TABLE workqueue.migrations ADD oldest_version integer;
 
 DROP FUNCTION workqueue.count_insert, workqueue.count_update, workqueue.count_delete, workqueue.count_truncate CASCADE;
 -- These are counted again from the jobs.

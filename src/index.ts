@@ -1,18 +1,7 @@
-export type { DrizzleTransaction } from './db/drizzle-transaction.js';
-export { PermanentError, RetryLater } from './errors/handler-errors.js';
-export { OutcomeUnknownError } from './errors/outcome-unknown-error.js';
-export { RetryRefusedError } from './errors/retry-refused-error.js';
 export { type AddWorkQueueOptions, addWorkQueue } from './graphql/add-work-queue.js';
 export type { Viewer } from './graphql/host.js';
-export type { Job, StoredJob } from './model/job.js';
-export type { JobPriority } from './model/priority.js';
+export type { Incident, LoadIncidents } from './graphql/standalone-schema.js';
+// biome-ignore lint/performance/noReExportAll: that file names each export, and this entry must have all that it has.
+export * from './queue.js';
 export { createWorkQueueHandler, type WorkQueueHandlerOptions } from './server/handler.js';
 export { createWorkQueuePage, type WorkQueuePageOptions } from './server/page.js';
-export type { QueuedJobFilter } from './validation/filters.js';
-export { InputError } from './validation/input.js';
-export type { NewJob } from './validation/new-job.js';
-export type { WorkQueueOptions } from './validation/queue-options.js';
-export type { JobSelection } from './validation/selection.js';
-export { createWorkQueue, type WorkQueue } from './work-queue.js';
-export type { JobHandler, WorkerOptions } from './worker/options.js';
-export type { Worker } from './worker/worker.js';

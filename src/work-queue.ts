@@ -2,12 +2,14 @@ import * as v from 'valibot';
 import type { DrizzleExecutor, PostgresTransaction } from './db/connection.js';
 import { Database } from './db/database.js';
 import { Log } from './errors/log.js';
+import { groupBy } from './model/group-by.js';
 import type { AnyPayloads, StoredJob } from './model/job.js';
 import { cleanJobId } from './model/job-id.js';
 import type { JobPriority } from './model/priority.js';
 import type { Settings } from './model/settings.js';
 import type { TypeStats } from './model/stats.js';
-import { jobWithPayload } from './read/jobs.js';
+import { jobsWithPayloads } from './read/jobs.js';
+import { listJobs } from './read/list-jobs.js';
 import { countQueuedJobs } from './read/queued-jobs.js';
 import { READER, type ReadableQueue, Reader } from './read/reader.js';
 import { batchReads, type Scope } from './read/scope.js';
@@ -17,19 +19,22 @@ import { type QueuedJobFilter, queuedJobFilter } from './validation/filters.js';
 import { type HostTransaction, hostTransaction } from './validation/host-transaction.js';
 import { callback, name, object, parse } from './validation/input.js';
 import { jobId } from './validation/job-values.js';
+import { type JobListing, parseListing } from './validation/listing.js';
 import { type NewJob, type NewSchedule, newJob, newJobs, newSchedule } from './validation/new-job.js';
 import { type NewPause, newPause, type PauseTarget, pauseTarget } from './validation/pause.js';
 import { type WorkQueueOptions, workQueueOptions } from './validation/queue-options.js';
 import { type JobSelection, jobIds, selection, selectionWithPriority } from './validation/selection.js';
-import { type WorkerOptions, workerOptions } from './worker/options.js';
+import { type RunDueOptions, runDueOptions, type WorkerOptions, workerOptions } from './worker/options.js';
+import { runDue } from './worker/run-due.js';
 import { Supervisor } from './worker/supervisor.js';
 import type { Worker } from './worker/worker.js';
 import { abort } from './write/abort.js';
 import { cancel, demote, promote, resume } from './write/bulk-actions.js';
+import { deleteWorkspace } from './write/delete-workspace.js';
 import { type Enqueued, enqueue } from './write/enqueue.js';
 import { pause, unpause } from './write/pauses.js';
 import { type Correction, recount } from './write/recount.js';
-import { type RetryRequest, retry } from './write/retry.js';
+import { type RetryRequest, retry, retryInHostTransaction } from './write/retry.js';
 import { schedule, unschedule } from './write/schedules.js';
 import { closeWriteContext, createWriteContext } from './write/write-context.js';
 
@@ -70,8 +75,19 @@ export interface WorkQueue<Payloads = AnyPayloads> extends ReadableQueue {
   count(request: { workspaceId: string; filter?: QueuedJobFilter }): Promise<number>;
   /** Makes a new job from a dead one, once `confirm` agrees. Asking again gives the same new job. */
   retry(request: RetryRequest<Payloads>): Promise<{ jobId: string }>;
+  /** The same in the host's transaction, which `confirm` is then given. */
+  retry<Transaction extends HostTransaction>(
+    request: RetryRequest<Payloads, NoInfer<Transaction>>,
+    options: { tx: Transaction },
+  ): Promise<{ jobId: string }>;
   /** The job with its payload, or null if this workspace has none with that id. */
   getJob(request: { workspaceId: string; jobId: string }): Promise<StoredJob<Payloads> | null>;
+  /** A workspace's jobs in one state, as `getJob` gives them, in the order of that state's list. */
+  listJobs(listing: JobListing): AsyncIterable<StoredJob<Payloads>>;
+  /** For tests: runs the due jobs one at a time until none is left, and gives them as they are then. */
+  runDue(options: RunDueOptions<Payloads>): Promise<StoredJob<Payloads>[]>;
+  /** Removes a workspace's jobs, schedules, pauses and counts, and gives the number of its jobs. Running ones are aborted. */
+  deleteWorkspace(request: { workspaceId: string }): Promise<Changed>;
   /** The figures of every workspace and type that has outstanding or dead work, for alerts and autoscaling. */
   stats(): Promise<TypeStats[]>;
   /** Counts every job again and mends the counts that are wrong, as after a restore. Workers may go on meanwhile. */
@@ -81,11 +97,17 @@ export interface WorkQueue<Payloads = AnyPayloads> extends ReadableQueue {
 }
 
 const SCHEMAS = {
-  enqueueOptions: v.optional(object({ tx: v.optional(hostTransaction<PostgresTransaction | DrizzleExecutor>()) }), {}),
+  inTransaction: v.optional(object({ tx: v.optional(hostTransaction<PostgresTransaction | DrizzleExecutor>()) }), {}),
   unschedule: object({ workspaceId: name, key: name }),
+  workspace: object({ workspaceId: name }),
   abort: object({ workspaceId: name, jobIds }),
   count: object({ workspaceId: name, filter: v.optional(queuedJobFilter, {}) }),
-  retry: object({ workspaceId: name, jobId, requestedBy: name, confirm: callback<RetryRequest['confirm']>() }),
+  retry: object({
+    workspaceId: name,
+    jobId,
+    requestedBy: name,
+    confirm: callback<RetryRequest<AnyPayloads, unknown>['confirm']>(),
+  }),
   getJob: object({ workspaceId: name, jobId: v.string('must be a string') }),
 };
 
@@ -117,11 +139,11 @@ export function createWorkQueue<Payloads extends object = AnyPayloads>(
     [READER]: reader,
     migrate: () => db.migrate(),
     async enqueue(job, options) {
-      const { tx } = parse('enqueue', SCHEMAS.enqueueOptions, options);
+      const { tx } = parse('enqueue', SCHEMAS.inTransaction, options);
       return (await enqueue(context, [parse('enqueue', newJob, job)], tx && db.connectionOfHost(tx)))[0] as Enqueued;
     },
     async enqueueMany(jobs, options) {
-      const { tx } = parse('enqueueMany', SCHEMAS.enqueueOptions, options);
+      const { tx } = parse('enqueueMany', SCHEMAS.inTransaction, options);
       return enqueue(
         context,
         parse('enqueueMany', object({ jobs: newJobs() }), { jobs }).jobs,
@@ -145,11 +167,40 @@ export function createWorkQueue<Payloads extends object = AnyPayloads>(
       const { workspaceId, filter } = parse('count', SCHEMAS.count, given);
       return countQueuedJobs(scopeOf(workspaceId), filter);
     },
-    retry: async (given) => ({ jobId: await retry(context, parse('retry', SCHEMAS.retry, given)) }),
+    async retry(given: unknown, options?: unknown) {
+      const request = parse('retry', SCHEMAS.retry, given);
+      const { tx } = parse('retry', SCHEMAS.inTransaction, options);
+      return {
+        jobId: await (tx
+          ? retryInHostTransaction(context, db.connectionOfHost(tx), tx, request)
+          : retry(context, request)),
+      };
+    },
+    listJobs(given) {
+      const { workspaceId, state, filter } = parseListing('listJobs', given);
+      return listJobs(scopeOf(workspaceId), state, filter);
+    },
+    async runDue(given) {
+      const ran = await runDue(context, parse('runDue', runDueOptions, given));
+      const found = new Map<string, StoredJob>();
+      for (const [workspaceId, own] of groupBy(ran, (job) => job.workspaceId)) {
+        for (const job of await jobsWithPayloads(
+          scopeOf(workspaceId),
+          own.map(({ jobId }) => jobId),
+        ))
+          found.set(job.jobId, job);
+      }
+      return ran.flatMap(({ jobId }) => found.get(jobId) ?? []);
+    },
+    async deleteWorkspace(given) {
+      return {
+        changed: await deleteWorkspace(context, parse('deleteWorkspace', SCHEMAS.workspace, given).workspaceId),
+      };
+    },
     async getJob(given) {
       const { workspaceId, jobId } = parse('getJob', SCHEMAS.getJob, given);
       const id = cleanJobId(jobId);
-      return id === null ? null : jobWithPayload(scopeOf(workspaceId), id);
+      return id === null ? null : ((await jobsWithPayloads(scopeOf(workspaceId), [id]))[0] ?? null);
     },
     stats: readStats,
     recount: async () => ({ corrections: await recount(db) }),

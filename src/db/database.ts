@@ -137,7 +137,7 @@ export class Database implements PoolOwner {
   }
 
   async migrate(onProgress?: OnProgress): Promise<void> {
-    await this.writes.transaction((tx) => migrate(tx, onProgress));
+    await migrate(this.writes, onProgress);
   }
 
   /** Gives back the connections of a process whose last worker has stopped. They open again when needed. */

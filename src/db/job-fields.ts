@@ -86,18 +86,22 @@ export function storedJobFields(table: StateTable) {
 export type JobRow = RowOf<ReturnType<typeof jobFields>>;
 export type StoredJobRow = RowOf<ReturnType<typeof storedJobFields>>;
 
-/** One statement, so that a job that moves meanwhile is found in one state or the other. */
-export const FIND_STORED_JOB = statement<StoredJobRow>()(
-  { workspaceId: 'text', jobId: 'bigint' },
-  ({ workspaceId, jobId }) => {
+/** One statement, so that a job that moves meanwhile is found in one state or the other. Each comes as JSON, so any connection will do. */
+export const FIND_STORED_JOBS = statement<{ job: string }>()(
+  { workspaceId: 'text', jobIds: 'bigint[]' },
+  ({ workspaceId, jobIds }) => {
     const inEachState = STATE_TABLES.map(
       (table) => sql`
-      SELECT ${selectList(storedJobFields(table))} FROM ${table} ${joinFacts(table.id)}
-      WHERE ${table.id} = ${jobId} AND ${table.workspaceId} = ${workspaceId}`,
+      SELECT ${selectList({ ...storedJobFields(table), jobId: sql`${table.id}::text` })} FROM ${table} ${joinFacts(table.id)}
+      WHERE ${table.id} = ANY(${jobIds}) AND ${table.workspaceId} = ${workspaceId}`,
     );
-    return sql`${sql.join(inEachState, sql` UNION ALL `)} LIMIT 1`;
+    return sql`SELECT to_json(job)::text AS job FROM (${sql.join(inEachState, sql` UNION ALL `)}) job`;
   },
 );
+
+export function parseStoredJob({ job }: { job: string }): StoredJob {
+  return toStoredJob(JSON.parse(job));
+}
 
 function toDate(seconds: number): Date {
   // Rounding to the microsecond first keeps a float's error from costing a millisecond.

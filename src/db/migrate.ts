@@ -1,7 +1,9 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { sql } from 'drizzle-orm';
 import { causeOfStored } from '../errors/signature.js';
-import { MIGRATION_LOCK } from './locks.js';
+import { isLockTimeout, lockTimeout, MIGRATION_LOCK } from './locks.js';
 import { MIGRATIONS } from './migrations.generated.js';
+import type { Pool } from './pool.js';
 import { bind, type Client, statement } from './statement.js';
 import { VERSION, versionOf } from './version.js';
 
@@ -12,11 +14,22 @@ export type OnProgress = (step: string) => void;
 const PROGRESS_MARK = /^\s*-- Progress: (.*)/;
 const CAUSES_MARK = /^\s*-- Here the package fills the table "causes"/;
 
+/** Every migration since the third has this line. */
+const OLDEST_MARK = /^-- Oldest version that may run beside this: (\d+)$/m;
+
+/** While it waits for a table, the processes that are still running wait behind it. So it gives way, and is tried again. */
+const LOCK_WAIT_MS = 200;
+
 const LOCK = statement()({}, () => sql`SELECT pg_advisory_xact_lock(${MIGRATION_LOCK})`);
 const FIND_SCHEMA = statement()({}, () => sql`SELECT FROM pg_namespace WHERE nspname = 'workqueue'`);
 const NOTE_APPLIED = statement()(
   { version: 'int', hash: 'text' },
   ({ version, hash }) => sql`INSERT INTO workqueue.migrations (version, hash) VALUES (${version}, ${hash})`,
+);
+
+const NOTE_OLDEST = statement()(
+  { version: 'int', oldest: 'int' },
+  ({ version, oldest }) => sql`UPDATE workqueue.migrations SET oldest_version = ${oldest} WHERE version = ${version}`,
 );
 
 const ERRORS_AT_ONCE = 5000;
@@ -56,13 +69,14 @@ async function createJournal(tx: Client): Promise<void> {
 }
 
 /** Drizzle's own migrator takes no lock, and would share its journal with the host's. */
-export async function migrate(tx: Client, onProgress: OnProgress | undefined): Promise<void> {
+async function migrateIn(tx: Client, onProgress: OnProgress | undefined): Promise<void> {
   // A limit that the host set for its own statements is too short for moving a million jobs.
   await tx.unsafe('SET LOCAL statement_timeout = 0');
   await bind(tx, LOCK({}), false);
   const version = await versionOf({ run: (each) => bind(tx, each, false) });
-  if (version === VERSION) return;
+  if (version >= VERSION) return;
   if (version === 0) await createJournal(tx);
+  await bind(tx, lockTimeout(LOCK_WAIT_MS), false);
 
   for (const [index, { parts, hash }] of MIGRATIONS.entries()) {
     if (index < version) continue;
@@ -74,5 +88,24 @@ export async function migrate(tx: Client, onProgress: OnProgress | undefined): P
       await tx.unsafe(part);
     }
     await bind(tx, NOTE_APPLIED({ version: index + 1, hash }), false);
+    const oldest = OLDEST_MARK.exec(parts.join('\n'))?.[1];
+    if (oldest) await bind(tx, NOTE_OLDEST({ version: index + 1, oldest: Number(oldest) }), false);
   }
+}
+
+const GIVES_UP_AFTER_MS = 60_000;
+
+export async function migrate(pool: Pool, onProgress: OnProgress | undefined): Promise<void> {
+  const givesUpAt = performance.now() + GIVES_UP_AFTER_MS;
+  while (performance.now() < givesUpAt) {
+    try {
+      return await pool.transaction((tx) => migrateIn(tx, onProgress));
+    } catch (error) {
+      if (!isLockTimeout(error)) throw error;
+      await sleep(LOCK_WAIT_MS);
+    }
+  }
+  throw new Error(
+    'The tables of workqueue stayed in use for a minute, so nothing was migrated. End the transactions that use them, and migrate again.',
+  );
 }

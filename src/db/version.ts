@@ -10,9 +10,12 @@ const FIND_JOURNAL = statement()(
   {},
   () => sql`SELECT 'found' AS journal FROM pg_tables WHERE schemaname = 'workqueue' AND tablename = 'migrations'`,
 );
-const COUNT_APPLIED = statement<{ version: string }>()(
+/** A migration that does not say which versions may run beside it allows only its own. An old journal has no such column. */
+const READ_JOURNAL = statement<{ version: string; oldest: string }>()(
   {},
-  () => sql`SELECT count(*)::text AS version FROM workqueue.migrations`,
+  () => sql`
+    SELECT count(*)::text AS version, max(coalesce((to_jsonb(migrations) ->> 'oldest_version')::int, version))::text AS oldest
+    FROM workqueue.migrations`,
 );
 
 const READ_ISOLATION = statement<{ level: string }>()(
@@ -23,16 +26,16 @@ const READ_ISOLATION = statement<{ level: string }>()(
 /** Asks the catalog first, because a missing table would abort the transaction, which may be the host's. */
 export async function versionOf(connection: Connection): Promise<number> {
   if ((await connection.run(FIND_JOURNAL({}))).length === 0) return 0;
-  const version = Number((await connection.run(COUNT_APPLIED({})))[0]?.version);
-  if (version > VERSION) {
+  const [journal] = await connection.run(READ_JOURNAL({}));
+  if (Number(journal?.oldest) > VERSION) {
     throw new Error(
-      `The database was migrated by a newer release of workqueue (version ${version}, and this one knows ${VERSION}). Upgrade the workqueue package.`,
+      `The database was migrated by a newer release of workqueue, which needs code of version ${journal?.oldest} or later, and this is version ${VERSION}. Upgrade the workqueue package.`,
     );
   }
-  return version;
+  return Number(journal?.version);
 }
 
-/** Makes sure, on the first use of a queue, that the tables are those of this release. */
+/** Makes sure, on the first use of a queue, that the tables are those of this release, or of a later one that it may run beside. */
 export class VersionCheck {
   hasPassed: boolean = false;
   /** Whether that is the database's default isolation level. */

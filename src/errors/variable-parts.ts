@@ -1,5 +1,9 @@
-import { STATUS_CODES } from 'node:http';
 import { looksRandom } from './randomness.js';
+
+/** Importing `node:http` would load Node's whole HTTP client too, which takes longer than the rest of the package. */
+function reasonOfStatus(status: string): string | undefined {
+  return process.getBuiltinModule('node:http').STATUS_CODES[status];
+}
 
 const MONTH = '(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}';
 const WEEKDAY = '(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6},? )?';
@@ -56,7 +60,7 @@ const COUNTED_NOUN = /^ (?!(?:status|as|was|is|has)\b)[a-z]+s\b|^ (?:of|out of)\
 /** Whether the number says what went wrong, as a status or an error code does. */
 function isCode(token: string, before: string, after: string): boolean {
   if (BEFORE_CODE.test(before) && !/\b(?:zip|postal) code\W*$/i.test(before)) return token.length <= 24;
-  const reason = /^\d{3}$/.test(token) ? STATUS_CODES[token] : undefined;
+  const reason = /^\d{3}$/.test(token) ? reasonOfStatus(token) : undefined;
   if (reason && after.replace(/^\W{1,3}/, '').startsWith(reason)) return true;
   if (COUNTED_NOUN.test(after)) return false;
   if (/^-?\d{1,6}$/.test(token) && /\berror #?$/i.test(before)) return true;

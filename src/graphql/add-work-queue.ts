@@ -7,6 +7,12 @@ import type { Awaitable, Builder, Host, Viewer } from './host.js';
 import { RequestContext } from './request-context.js';
 import { addTypes } from './schema/add-types.js';
 
+/** A field's options apart from those that make it what it is. Plugins add theirs, such as `authScopes`. */
+type OwnFieldOptions<Types extends SchemaTypes, Parent> = Omit<
+  PothosSchemaTypes.ObjectFieldOptions<Types, Parent, 'String', true, Record<never, never>, unknown>,
+  'type' | 'args' | 'nullable' | 'resolve'
+>;
+
 export interface AddWorkQueueOptions<Types extends SchemaTypes, Ref extends ObjectParam<Types>> {
   queue: ReadableQueue;
   /** Who is asking, or null for nobody. */
@@ -24,9 +30,18 @@ export interface AddWorkQueueOptions<Types extends SchemaTypes, Ref extends Obje
     idOf: (incident: ParentShape<Types, Ref>) => string;
     workspaceOf: (incident: ParentShape<Types, Ref>) => string;
   };
+  /** The host's own options for each field that is added to its types. */
+  fieldOptions?: {
+    workQueue?: OwnFieldOptions<Types, Types['Root']>;
+    workQueues?: OwnFieldOptions<Types, Types['Root']>;
+    deadJobs?: OwnFieldOptions<Types, ParentShape<Types, Ref>>;
+  };
 }
 
+const ofField = v.optional(v.looseObject({}, 'must be an object'));
+
 const hostOptions = object({
+  fieldOptions: v.optional(object({ workQueue: ofField, workQueues: ofField, deadJobs: ofField })),
   queue: readableQueue,
   viewer: callback<Host['viewer']>(),
   incident: object({
@@ -42,14 +57,14 @@ export function addWorkQueue<Types extends SchemaTypes, Ref extends ObjectParam<
   builder: PothosSchemaTypes.SchemaBuilder<Types>,
   options: AddWorkQueueOptions<Types, Ref>,
 ): void {
-  const { queue: reader, viewer, incident } = parse('addWorkQueue', hostOptions, options);
+  const { queue: reader, viewer, incident, fieldOptions } = parse('addWorkQueue', hostOptions, options);
   const ours = builder as unknown as Builder;
   if (!ours?.options?.plugins?.includes('relay')) {
     throw new InputError(
       'addWorkQueue: the builder needs the Relay plugin. Add RelayPlugin from @pothos/plugin-relay to its "plugins".',
     );
   }
-  const host = { reader, viewer, incident };
+  const host = { reader, viewer, incident, fieldOptions };
   addTypes(
     ours,
     host,

@@ -16,6 +16,8 @@ export interface Viewer {
 export interface Host {
   reader: Reader;
   viewer: (context: object) => Awaitable<Viewer | null | undefined>;
+  /** The host's own options for the fields that are added to its types, such as those of its plugins. */
+  fieldOptions?: Partial<Record<'workQueue' | 'workQueues' | 'deadJobs', object>>;
   incident: {
     type: ObjectRef<Types, object>;
     load: (workspaceId: string, ids: string[], context: object) => Awaitable<readonly (object | null | undefined)[]>;

@@ -14,6 +14,8 @@ export const LIMITS = {
   batchLength: 200_000_000,
   attempts: 1_000_000,
   concurrency: 100_000,
+  runDueAttempts: 100_000,
+  runDueAttemptsOfJob: 1_000,
   typeLimit: 1_000_000_000,
   filterValues: 500,
   pageSize: 500,

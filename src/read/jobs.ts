@@ -1,5 +1,5 @@
 import { type SQL, sql } from 'drizzle-orm';
-import { FIND_STORED_JOB, type StateTable, toStoredJob } from '../db/job-fields.js';
+import { FIND_STORED_JOBS, parseStoredJob, type StateTable } from '../db/job-fields.js';
 import { type Fields, selectList } from '../db/rows.js';
 import { deadJobs } from '../db/schema/dead-jobs.js';
 import { finishedJobs } from '../db/schema/finished-jobs.js';
@@ -28,7 +28,9 @@ export async function jobsByIds({ read, workspaceId }: Scope, jobIds: readonly s
   return (await read(BY_IDS({ workspaceId, jobIds }))).map(({ job }) => job);
 }
 
-export async function jobWithPayload({ read, workspaceId }: Scope, jobId: string): Promise<StoredJob | null> {
-  const [row] = await read(FIND_STORED_JOB({ workspaceId, jobId }));
-  return row ? toStoredJob(row) : null;
+/** The jobs that exist, in the order of their ids. */
+export async function jobsWithPayloads({ read, workspaceId }: Scope, jobIds: readonly string[]): Promise<StoredJob[]> {
+  const jobs = (await read(FIND_STORED_JOBS({ workspaceId, jobIds }))).map(parseStoredJob);
+  const byId = new Map(jobs.map((job) => [job.jobId, job]));
+  return jobIds.flatMap((jobId) => byId.get(jobId) ?? []);
 }

@@ -73,5 +73,11 @@ export const GRAPHIQL: Pick<YogaServerOptions<object, object>, 'graphiql' | 'ren
     title: 'Work queue',
     defaultTabs: Object.values(EXAMPLES).map((query) => ({ query })),
   },
-  renderGraphiQL: async (options) => (await import('@graphql-yoga/render-graphiql')).renderGraphiQL(options),
+  renderGraphiQL: async (options) => {
+    // Catching it also lets a bundler go on without the package.
+    const { renderGraphiQL } = await import('@graphql-yoga/render-graphiql').catch((cause) => {
+      throw new Error('GraphiQL needs the optional package @graphql-yoga/render-graphiql.', { cause });
+    });
+    return renderGraphiQL(options);
+  },
 };

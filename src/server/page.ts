@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
-import { readFileSync } from 'node:fs';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { gzipSync } from 'node:zlib';
 import * as v from 'valibot';
 import { object, parse } from '../validation/input.js';
+import { SCRIPT, STYLE } from './page.generated.js';
 
 export interface WorkQueuePageOptions {
   /** Where the schema is served, on the page's own origin. "/graphql" unless set. */
@@ -23,10 +23,6 @@ const pageOptions = v.optional(
   {},
 );
 
-function built(file: string): string {
-  return readFileSync(new URL(`../../dist/page/${file}`, import.meta.url), 'utf8');
-}
-
 function hashOf(text: string): string {
   return createHash('sha256').update(text).digest('base64');
 }
@@ -39,22 +35,21 @@ export function createWorkQueuePage(
   options?: WorkQueuePageOptions,
 ): (request: IncomingMessage, response: ServerResponse) => void {
   const config = JSON.stringify(parse('createWorkQueuePage', pageOptions, options)).replaceAll('<', '\\u003c');
-  const [script, style] = [built('app.js'), built('app.css')];
   const html = `<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>Work queue</title>
 <link rel="icon" href="data:,">
-<style>${style}</style>
+<style>${STYLE}</style>
 <script type="application/json" id="config">${config}</script>
 <div id="app"><noscript>The work queue page needs JavaScript.</noscript></div>
-<script type="module">${script}</script>
+<script type="module">${SCRIPT}</script>
 </html>`;
   const gzipped = gzipSync(html, { level: 9 });
   const headers = {
     'content-type': 'text/html; charset=utf-8',
-    'content-security-policy': `default-src 'none'; script-src 'sha256-${hashOf(script)}'; style-src 'sha256-${hashOf(style)}'; connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'self'`,
+    'content-security-policy': `default-src 'none'; script-src 'sha256-${hashOf(SCRIPT)}'; style-src 'sha256-${hashOf(STYLE)}'; connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'self'`,
     'x-content-type-options': 'nosniff',
     'referrer-policy': 'same-origin',
     'cache-control': 'no-cache',

@@ -86,8 +86,10 @@ export class PreparedQuery {
   /** The compiled code checks variables too, but its errors are not the ones that clients know. */
   coerceVariables(operation: OperationDefinitionNode, given: Record<string, unknown>): Record<string, unknown> {
     const definitions = operation.variableDefinitions ?? [];
-    const { errors, coerced } = getVariableValues(this.#schema, definitions, given, { maxErrors: 1 });
-    if (errors) throw requestError(errors[0]?.message ?? '');
+    const result = getVariableValues(this.#schema, definitions, given, { maxErrors: 1 });
+    if (result.errors) throw requestError(result.errors[0]?.message ?? '');
+    // graphql 17 has them one level further down.
+    const { coerced } = (result as { variableValues?: typeof result }).variableValues ?? result;
     // A nullable variable is valid for an argument that has a default, until the client does send null.
     for (const name of this.#nonNullVariables.get(operation) ?? []) {
       if (coerced[name] === null)

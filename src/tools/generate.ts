@@ -4,9 +4,10 @@ import * as typedDocuments from '@graphql-codegen/typed-document-node';
 import * as schemaTypes from '@graphql-codegen/typescript';
 import * as operationTypes from '@graphql-codegen/typescript-operations';
 import { readMigrationFiles } from 'drizzle-orm/migrator';
+import { buildSync } from 'esbuild';
 import { parse } from 'graphql';
 
-// The first step of the build. It writes the two source files that git ignores.
+// The first step of the build. It writes the source files that git ignores.
 
 const HEADER = '// Written by src/tools/generate.ts. Do not edit.\n\n';
 
@@ -41,5 +42,24 @@ async function typePageOperations(): Promise<void> {
   writeFileSync(filename, HEADER + code);
 }
 
+/** So does the page. */
+function embedPage(): void {
+  const { outputFiles } = buildSync({
+    entryPoints: ['src/page/app.tsx'],
+    outdir: 'unused',
+    bundle: true,
+    minify: true,
+    format: 'esm',
+    target: 'es2022',
+    write: false,
+    logLevel: 'warning',
+  });
+  const textOf = (ending: string): string =>
+    JSON.stringify(outputFiles.find(({ path }) => path.endsWith(ending))?.text);
+  const code = `export const SCRIPT: string = ${textOf('.js')};\nexport const STYLE: string = ${textOf('.css')};\n`;
+  writeFileSync('src/server/page.generated.ts', HEADER + code);
+}
+
 embedMigrations();
 await typePageOperations();
+embedPage();

@@ -4,7 +4,7 @@ import type { JobPriority } from '../model/priority.js';
 import { boolean, list, name, object, type Schema, text } from './input.js';
 import { priority } from './job-values.js';
 
-interface JobFilter {
+export interface JobFilter {
   types?: readonly string[];
   incidentId?: string;
   workflowId?: string;
@@ -67,6 +67,8 @@ export const queuedJobFilter: Schema<QueuedJobFilter> = filter(
 export const deadJobFilter: Schema<DeadJobFilter> = filter(
   object({ ...common, signature: v.exactOptional(name), retried: v.exactOptional(boolean) }),
 );
+
+export const jobFilter: Schema<JobFilter> = filter(object(common));
 
 export const finishedJobFilter: Schema<FinishedJobFilter> = filter(
   object({

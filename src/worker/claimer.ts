@@ -100,7 +100,10 @@ export class Claimer {
   }
 
   async surveyIfNeeded(free: FreeSlots): Promise<void> {
-    if (!this.#needsSurvey(free)) return;
+    if (this.#needsSurvey(free)) await this.survey();
+  }
+
+  async survey(): Promise<void> {
     // A survey lasts from its end, unless `forgetSurvey` is called while it is under way.
     this.#surveyedAt = Infinity;
     const startedAt = performance.now();

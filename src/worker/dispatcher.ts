@@ -1,5 +1,4 @@
 import { setImmediate } from 'node:timers/promises';
-import type { FreeSlots } from '../model/claim-plan.js';
 import type { Claim } from '../model/job.js';
 import type { Claimant } from '../write/claim.js';
 import type { ClaimedJob } from '../write/claim-statement.js';
@@ -11,7 +10,7 @@ import { Attempt } from './attempt.js';
 import { type Claimed, Claimer, type PendingClaim } from './claimer.js';
 import { Loop } from './loop.js';
 import type { JobHandler, WorkerSettings } from './options.js';
-import type { Slots } from './slots.js';
+import { NO_SLOTS, type Slots } from './slots.js';
 
 /** Polls start quick after any sign of work, since more may have committed without a wake-up, and slow down from there. */
 const FIRST_POLL_MS = 20;
@@ -19,8 +18,6 @@ const LONGEST_POLL_MS = 500;
 const LONGEST_RETRY_MS = 2000;
 /** How long handlers may keep the event loop, one after another, before heartbeats get a turn. */
 const STARTING_MS = 20;
-
-const NO_SLOTS: FreeSlots = { byType: new Map(), total: 0 };
 
 interface Recorded {
   skipped: Skipped[];

@@ -1,7 +1,7 @@
 import * as v from 'valibot';
 import type { AnyPayloads, Job, JobType } from '../model/job.js';
 import { LIMITS } from '../model/limits.js';
-import { byType, callback, duration, integer, name, object, type Schema } from '../validation/input.js';
+import { boolean, byType, callback, duration, integer, name, object, type Schema } from '../validation/input.js';
 
 export interface JobContext {
   /** Aborted when the attempt times out, the host aborts the job, its claim is lost, or the worker's grace runs out. */
@@ -29,6 +29,16 @@ export interface WorkerOptions<Payloads = AnyPayloads> {
   leaseMs?: number | undefined;
 }
 
+export interface RunDueOptions<Payloads = AnyPayloads>
+  extends Pick<WorkerOptions<Payloads>, 'handlers' | 'agent' | 'workspaceId'> {
+  /** Also runs the jobs that wait for a later time, in the order of their times, as if that had come. */
+  includeScheduled?: boolean | undefined;
+}
+
+export interface RunDueSettings extends Pick<WorkerSettings, 'handlers' | 'agent' | 'workspaceId'> {
+  includeScheduled: boolean;
+}
+
 export interface WorkerSettings {
   handlers: Map<string, JobHandler>;
   concurrency: Map<string, number>;
@@ -38,16 +48,25 @@ export interface WorkerSettings {
   leaseMs: number;
 }
 
+const whatToTake = {
+  handlers: v.pipe(
+    byType(callback<JobHandler>()),
+    v.check((handlers) => handlers.size > 0, 'must have a handler for at least one type'),
+  ),
+  agent: v.optional(name, 'default'),
+  workspaceId: v.optional(name),
+};
+
+export const runDueOptions: Schema<RunDueSettings> = object({
+  ...whatToTake,
+  includeScheduled: v.optional(boolean, false),
+});
+
 export const workerOptions: Schema<WorkerSettings> = v.pipe(
   object({
-    handlers: v.pipe(
-      byType(callback<JobHandler>()),
-      v.check((handlers) => handlers.size > 0, 'must have a handler for at least one type'),
-    ),
+    ...whatToTake,
     concurrency: v.optional(byType(integer(1, LIMITS.concurrency)), {}),
     capacity: v.optional(integer(1, LIMITS.concurrency)),
-    agent: v.optional(name, 'default'),
-    workspaceId: v.optional(name),
     leaseMs: v.optional(duration(1000), 30_000),
   }),
   v.rawTransform(({ dataset: { value }, addIssue }) => {

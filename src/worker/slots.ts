@@ -1,6 +1,8 @@
 import type { FreeSlots } from '../model/claim-plan.js';
 import type { WorkerSettings } from './options.js';
 
+export const NO_SLOTS: FreeSlots = { byType: new Map(), total: 0 };
+
 /** How many jobs a worker may run, and is running, by type and in all. */
 export class Slots {
   readonly types: string[];

@@ -1,7 +1,8 @@
 import { sql } from 'drizzle-orm';
-import { type DrizzleTransaction, toDrizzle } from '../db/drizzle-transaction.js';
-import { FIND_STORED_JOB, joinFacts, storedJobFields, toStoredJob } from '../db/job-fields.js';
-import { assignments, type RowOf, selectList } from '../db/rows.js';
+import type { Connection } from '../db/connection.js';
+import type { DrizzleTransaction } from '../db/drizzle-transaction.js';
+import { FIND_STORED_JOBS, parseStoredJob } from '../db/job-fields.js';
+import { assignments } from '../db/rows.js';
 import { deadJobs } from '../db/schema/dead-jobs.js';
 import { statement } from '../db/statement.js';
 import { NOW } from '../db/time.js';
@@ -9,25 +10,26 @@ import { RetryRefusedError } from '../errors/retry-refused-error.js';
 import type { AnyPayloads, StoredJob } from '../model/job.js';
 import { InputError } from '../validation/input.js';
 import { type Enqueued, insertJobs } from './enqueue.js';
+import { ANY_TYPE } from './notifier.js';
 import type { WriteContext } from './write-context.js';
 
-export interface RetryRequest<Payloads = AnyPayloads> {
+export interface RetryRequest<Payloads = AnyPayloads, Transaction = DrizzleTransaction> {
   workspaceId: string;
   jobId: string;
   /** Who asked. It is shown on the dead job. */
   requestedBy: string;
   /** Checks that the incident has not changed and records who asked. Refuses by throwing or returning false. */
-  confirm: (tx: DrizzleTransaction, deadJob: StoredJob<Payloads>) => unknown;
+  confirm: (tx: Transaction, deadJob: StoredJob<Payloads>) => unknown;
 }
 
-const DEAD_JOB = { ...storedJobFields(deadJobs), retryJobId: deadJobs.retryJobId, failures: deadJobs.failures };
+type AnyRetryRequest = RetryRequest<AnyPayloads, unknown>;
 
 /** The lock makes a second request wait for the first, and then find its job. */
-const LOCK_DEAD_JOB = statement<RowOf<typeof DEAD_JOB>>()(
+const LOCK_DEAD_JOB = statement<{ retry: string | null; failures: string }>()(
   { workspaceId: 'text', jobId: 'bigint' },
   ({ workspaceId, jobId }) => sql`
-    SELECT ${selectList(DEAD_JOB)} FROM ${deadJobs} ${joinFacts(deadJobs.id)}
-    WHERE ${deadJobs.id} = ${jobId} AND ${deadJobs.workspaceId} = ${workspaceId} FOR UPDATE OF dead_jobs`,
+    SELECT ${deadJobs.retryJobId}::text AS retry, ${deadJobs.failures}::text FROM ${deadJobs}
+    WHERE ${deadJobs.id} = ${jobId} AND ${deadJobs.workspaceId} = ${workspaceId} FOR UPDATE`,
 );
 
 const NOTE_RETRY = statement()(
@@ -36,43 +38,72 @@ const NOTE_RETRY = statement()(
     sql`UPDATE ${deadJobs} SET ${assignments(deadJobs, { retryJobId, retriedBy, retriedAt: NOW })} WHERE ${deadJobs.id} = ${jobId}`,
 );
 
-export async function retry(
-  context: WriteContext,
-  { workspaceId, jobId, requestedBy, confirm }: RetryRequest,
+/** Gives the id of the new job. `tx` is the transaction of `connection`, as `confirm` is given it. */
+async function retryIn(
+  { settings }: WriteContext,
+  connection: Connection,
+  tx: unknown,
+  request: AnyRetryRequest,
 ): Promise<string> {
-  const { db, settings } = context;
-  const made = await db.writes.transaction(async (tx) => {
-    const connection = db.connectionOf(tx);
-    const [dead] = await connection.run(LOCK_DEAD_JOB({ workspaceId, jobId }));
-    if (!dead) {
-      const [other] = await connection.run(FIND_STORED_JOB({ workspaceId, jobId }));
-      if (!other) throw new InputError(`retry: job ${jobId} was not found in this workspace.`);
-      throw new InputError(`retry: job ${jobId} is ${other.state}, and only a dead job can be retried.`);
-    }
-    if (dead.retryJobId) return { jobId: dead.retryJobId, type: dead.type };
+  const { workspaceId, jobId, requestedBy, confirm } = request;
+  const [locked] = await connection.run(LOCK_DEAD_JOB({ workspaceId, jobId }));
+  if (locked?.retry) return locked.retry;
+  const [dead] = (await connection.run(FIND_STORED_JOBS({ workspaceId, jobIds: [jobId] }))).map(parseStoredJob);
+  if (!dead) throw new InputError(`retry: job ${jobId} was not found in this workspace.`);
+  if (!locked) throw new InputError(`retry: job ${jobId} is ${dead.state}, and only a dead job can be retried.`);
 
-    // The copy is taken first, so that `confirm` cannot change it. Attempts gained by interruption are not inherited.
-    const copy = {
-      ...toStoredJob(dead),
-      payload: JSON.stringify(dead.payload),
-      maxAttempts: dead.maxAttempts - (dead.attempts - dead.failures),
-      runAt: undefined,
-    };
-    if ((await confirm(toDrizzle(tx), toStoredJob(dead))) === false) {
-      throw new RetryRefusedError(`retry: confirm refused the retry of job ${jobId}.`);
-    }
-    const insertion = { connection, isInHostTransaction: false, wake: null };
-    const [job] = (await insertJobs(settings, [copy], insertion)) as [Enqueued];
-    if (!job.created) {
-      throw new RetryRefusedError(
-        `retry: job ${job.jobId} holds the unique key of job ${jobId}, and has not finished.`,
-        job.jobId,
-      );
-    }
-    await connection.run(NOTE_RETRY({ jobId, retryJobId: job.jobId, retriedBy: requestedBy }));
-    return { jobId: job.jobId, type: dead.type };
+  // The copy is taken first, so that `confirm` cannot change it. Attempts that were gained are not inherited.
+  const gained = dead.attempts - Number(locked.failures);
+  const copy = {
+    ...dead,
+    payload: JSON.stringify(dead.payload),
+    maxAttempts: dead.maxAttempts - gained,
+    runAt: undefined,
+  };
+  if ((await confirm(tx, dead)) === false)
+    throw new RetryRefusedError(`retry: confirm refused the retry of job ${jobId}.`);
+
+  const [job] = (await insertJobs(settings, [copy], { connection, isInHostTransaction: false, wake: copy.type })) as [
+    Enqueued,
+  ];
+  if (!job.created) {
+    throw new RetryRefusedError(
+      `retry: job ${job.jobId} holds the unique key of job ${jobId}, and has not finished.`,
+      job.jobId,
+    );
+  }
+  await connection.run(NOTE_RETRY({ jobId, retryJobId: job.jobId, retriedBy: requestedBy }));
+  return job.jobId;
+}
+
+export async function retry(context: WriteContext, request: AnyRetryRequest): Promise<string> {
+  const { db, notifier, rollup } = context;
+  // It is the host's own copy of Drizzle, which takes long to load and which nothing else needs.
+  const { toDrizzle } = await import('../db/drizzle-transaction.js');
+  const jobId = await db.writes.transaction((tx) => retryIn(context, db.connectionOf(tx), toDrizzle(tx), request));
+  notifier.announce(ANY_TYPE);
+  await rollup.noteWrite(1);
+  return jobId;
+}
+
+const SAVEPOINT = statement()({}, () => sql`SAVEPOINT workqueue_retry`);
+const ROLL_BACK = statement()({}, () => sql`ROLLBACK TO workqueue_retry`);
+const RELEASE = statement()({}, () => sql`RELEASE workqueue_retry`);
+
+/** A refusal undoes what `confirm` wrote, and leaves the rest of the host's transaction as it was. */
+export async function retryInHostTransaction(
+  context: WriteContext,
+  connection: Connection,
+  tx: unknown,
+  request: AnyRetryRequest,
+): Promise<string> {
+  await connection.run(SAVEPOINT({}));
+  const jobId = await retryIn(context, connection, tx, request).catch(async (error) => {
+    // If this fails the transaction is lost, and the first error says why.
+    await connection.run(ROLL_BACK({})).catch(() => {});
+    throw error;
   });
-  context.notifier.announce(made.type);
+  await connection.run(RELEASE({}));
   await context.rollup.noteWrite(1);
-  return made.jobId;
+  return jobId;
 }

@@ -69,7 +69,7 @@ export const CONTENDERS = {
   workqueue: (url) =>
     workqueue(
       url,
-      '../../dist/index.js',
+      '../../dist/bundle/index.js',
       'SELECT FROM workqueue.processing_jobs UNION ALL SELECT FROM workqueue.queued_jobs',
     ),
   'the last release': (url) => workqueue(url, buildRelease(), "SELECT FROM workqueue.jobs WHERE state <= 'processing'"),

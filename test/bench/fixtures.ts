@@ -41,7 +41,7 @@ async function hasChanges(sql) {
 }
 
 /** A migrated queue with ways to fill and read it, all through the public API. */
-export async function freshQueue(server, entry = '../../dist/index.js') {
+export async function freshQueue(server, entry = '../../dist/bundle/index.js') {
   const { createWorkQueue, createWorkQueueHandler } = await import(entry);
   const database = await freshDatabase(server);
   const { url, sql } = database;

@@ -1,16 +1,17 @@
 import { execFile } from 'node:child_process';
-import { cpSync, readdirSync, readFileSync } from 'node:fs';
+import { appendFileSync, cpSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { drizzle } from 'drizzle-orm/postgres-js';
 import { migrate } from 'drizzle-orm/postgres-js/migrator';
-import { buildSync } from 'esbuild';
+import { MIGRATIONS } from '../../dist/db/migrations.generated.js';
 import { createDatabase } from '../support/database.ts';
 import { serverTest } from '../support/needs.ts';
 import { HOME, hostOn, startHost } from '../support/platform.ts';
-import { ROOT, startNode, startScript } from '../support/processes.ts';
+import { ROOT, startScript } from '../support/processes.ts';
 import { scratchProject } from '../support/scratch.ts';
-import { times } from '../support/waiting.ts';
+import { eventually, times } from '../support/waiting.ts';
 
 const drizzleKit = (cwd, ...args) =>
   promisify(execFile)(process.execPath, [join(ROOT, 'node_modules/drizzle-kit/bin.cjs'), ...args], { cwd });
@@ -95,18 +96,85 @@ serverTest("the host's drizzle-kit push leaves our tables alone", async () => {
   expect(await host.getJob(jobId)).toMatchObject({ state: 'queued' });
 });
 
-serverTest('a host that is bundled into one file can migrate', async () => {
-  const storage = await createDatabase({ isMigrated: false });
-  const outfile = join(scratchProject({}), 'host.mjs');
-  const contents = `import { createWorkQueue } from 'workqueue';
-    const queue = createWorkQueue({ database: process.env.DATABASE_URL });
-    await queue.migrate().finally(queue.close);`;
-  const banner = { js: "import { createRequire } from 'node:module'; const require = createRequire(import.meta.url);" };
-  buildSync({ stdin: { contents, resolveDir: ROOT }, bundle: true, platform: 'node', format: 'esm', banner, outfile });
-  const run = startNode([outfile], { DATABASE_URL: storage.url });
+test('every migration since the third says which versions may run beside it', () => {
+  const silent = MIGRATIONS.slice(2).filter(
+    ({ parts }) => !/^-- Oldest version that may run beside this: \d+$/m.test(parts.join('\n')),
+  );
+  expect([MIGRATIONS.length > 2, silent]).toEqual([true, []]);
+});
 
-  expect([await run.exited, run.stderr]).toEqual([0, '']);
-  expect(await hostOn(storage).enqueue()).toBe('1');
+/** A copy of this release with one more migration. Gives the URL of its entry. */
+function nextRelease(oldest, sql) {
+  const project = scratchProject({});
+  cpSync(join(ROOT, 'dist'), join(project, 'dist'), { recursive: true });
+  const migration = { parts: [`-- Oldest version that may run beside this: ${oldest}\n${sql}`], hash: 'next' };
+  appendFileSync(join(project, 'dist/db/migrations.generated.js'), `MIGRATIONS.push(${JSON.stringify(migration)});`);
+  return pathToFileURL(join(project, 'dist/queue.js')).href;
+}
+
+const deploy = (url, entry) =>
+  startScript(
+    url,
+    `const next = (await import('${entry}')).createWorkQueue({ database: process.env.DATABASE_URL });
+    await next.migrate();
+    await next.startWorker({ handlers: { task() {} } });
+    console.log('started');
+    process.on('SIGTERM', () => next.close().then(() => process.exit(0)));`,
+  );
+
+serverTest(
+  'a rolling deploy over an additive migration, and its rollback, fail no enqueue and lose no job',
+  async () => {
+    const old = await startHost();
+    const tables = (
+      await old.sql`SELECT tablename FROM pg_tables WHERE schemaname = 'workqueue' ORDER BY 1 DESC`.values()
+    ).flat();
+    const additions = tables.map((table) => `ALTER TABLE workqueue.${table} ADD added_later text;`).join('');
+    const entry = nextRelease(MIGRATIONS.length, `${additions} CREATE TABLE workqueue.later (id int PRIMARY KEY)`);
+    const worker = await old.startWorker({ handlers: { task() {} } });
+    const ids = [];
+    let [producer, isProducing] = [old, true];
+    const producing = (async () => {
+      while (isProducing) {
+        ids.push(await producer.enqueue({ uniqueKey: ids.length % 2 ? `key-${ids.length}` : null }));
+        await producer.read(
+          'summaries { health { status } } queuedJobs { nodes { jobId } } finishedJobs { totalCount }',
+        );
+      }
+    })();
+    const goOn = async () => {
+      const target = ids.length + 20;
+      await Promise.race([producing, eventually(() => expect(ids.length).toBeGreaterThan(target))]);
+    };
+
+    await goOn();
+    const next = deploy(old.url, entry);
+    await next.printed('started');
+    await goOn();
+    await worker.stop();
+    // The rollback: this release starts again, and migrates as it always does.
+    producer = hostOn(old);
+    await producer.queue.migrate();
+    await producer.startWorker({ handlers: { task() {} } });
+    next.child.kill('SIGTERM');
+    await goOn();
+    isProducing = false;
+    await producing;
+
+    await eventually(async () =>
+      expect((await producer.read('finishedJobs { totalCount }')).finishedJobs.totalCount).toBe(ids.length),
+    );
+    expect([await next.exited, next.stderr, producer.logs]).toEqual([0, '', []]);
+  },
+);
+
+serverTest('a migration that this release cannot run beside stops it', async () => {
+  const storage = await createDatabase();
+  await deploy(storage.url, nextRelease(MIGRATIONS.length + 1, 'SELECT')).printed('started');
+
+  await expect(hostOn(storage).enqueue()).rejects.toThrow(
+    `needs code of version ${MIGRATIONS.length + 1} or later, and this is version ${MIGRATIONS.length}.`,
+  );
 });
 
 test('the migrations hold everything in the Drizzle model (if not, run "npm run migration")', async () => {

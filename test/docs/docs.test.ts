@@ -35,8 +35,12 @@ function compile(files) {
 }
 
 test('the code in the docs compiles in a strict host', () => {
+  // A block that starts with the name of its file may be imported by the others.
   const files = PAGES.flatMap((page) =>
-    blocksOf(page, 'ts').map((code, index) => [`${page}.${index}.ts`, `${code}\nexport {};`]),
+    blocksOf(page, 'ts').map((code, index) => [
+      /^\/\/ (\S+\.ts)\n/.exec(code)?.[1] ?? `${page}.${index}.ts`,
+      `${code}\nexport {};`,
+    ]),
   );
   expect(files.length).toBeGreaterThan(8);
   expect(compile(Object.fromEntries(files))).toEqual({ status: 0, output: '' });
@@ -52,12 +56,41 @@ test('the queries in the docs are valid', () => {
   expect(queries.flatMap((query) => validate(servedSchema(), parse(query)))).toEqual([]);
 });
 
-test('every link between the docs leads somewhere', () => {
+test('every link in the docs leads to a published file, and to a heading that it has', () => {
+  const anchorsOf = (page) =>
+    [...textOf(page).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+      title
+        .toLowerCase()
+        .replace(/[^\w -]/g, '')
+        .replaceAll(' ', '-'),
+    );
   const links = PAGES.flatMap((page) =>
-    [...textOf(page).matchAll(/\]\((?!http)([^)#]*\.\w+)/g)].map(([, target]) => join(dirname(page), target)),
+    [
+      ...textOf(page)
+        .replace(/```[\s\S]*?```/g, '')
+        .matchAll(/\]\((?!http)([^)#]*)(?:#([^)]*))?\)/g),
+    ].map(([, target, anchor]) => ({
+      path: target ? join(dirname(page), target) : page,
+      anchor,
+    })),
   );
+  const published = ['README.md', ...JSON.parse(textOf('package.json')).files];
+  const leadsSomewhere = ({ path, anchor }) =>
+    existsSync(join(ROOT, path)) &&
+    published.includes(path.split('/')[0]) &&
+    (!anchor || anchorsOf(path).includes(anchor));
+
   expect(links.length).toBeGreaterThan(8);
-  expect(links.filter((path) => !existsSync(join(ROOT, path)))).toEqual([]);
+  expect(links.filter((link) => !leadsSomewhere(link))).toEqual([]);
+});
+
+test('the docs state the range of each peer as it is', () => {
+  const peers = Object.entries(JSON.parse(textOf('package.json')).peerDependencies);
+  const rows = textOf('docs/embedding.md').replaceAll('\\|', '|').split('\n');
+
+  expect(
+    peers.filter(([name, range]) => !rows.some((row) => row.includes(`\`${name}\``) && row.includes(`\`${range}\``))),
+  ).toEqual([]);
 });
 
 /** The start of each limit's row on its page. */
@@ -68,6 +101,8 @@ const LIMIT_ROWS = {
   searchLength: 'A search',
   reasonLength: "A pause's reason",
   progressLength: 'A line of progress',
+  runDueAttempts: 'Attempts in one `runDue`',
+  runDueAttemptsOfJob: 'Attempts of one job in one `runDue`',
   cronLength: 'A cron expression',
   typeLimit: '`maxRunning`',
   payloadBytes: "A payload's JSON",

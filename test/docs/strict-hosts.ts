@@ -23,6 +23,20 @@ await client.begin((tx) => typed.enqueue(job, { tx }));
 await drizzle(client, { schema: tables }).transaction((tx) => typed.enqueueMany([job], { tx }));
 await typed.startWorker({ handlers: { investigation: ({ payload }) => payload.depth.toFixed() } });
 
+const withSchema = drizzle(client, { schema: tables, casing: 'snake_case' });
+type OwnTransaction = Parameters<Parameters<typeof withSchema.transaction>[0]>[0];
+const isUnchanged = async (tx: OwnTransaction) => (await tx.query.incidents.findFirst()) !== undefined;
+const retrying = { workspaceId, jobId, requestedBy: userId };
+await withSchema.transaction((tx) => typed.retry({ ...retrying, confirm: isUnchanged }, { tx }));
+await client.begin((tx) => typed.retry({ ...retrying, confirm: (given) => given`SELECT 1` }, { tx }));
+await typed.retry({ ...retrying, confirm: (tx) => typed.enqueue(job, { tx }) });
+for await (const dead of typed.listJobs({ workspaceId, state: 'dead', filter: { retried: false } }))
+  dead.lastError?.trim();
+
+// @ts-expect-error: the queue's own transaction has no schema
+await typed.retry({ ...retrying, confirm: isUnchanged });
+// @ts-expect-error: another state's filter
+typed.listJobs({ workspaceId, state: 'queued', filter: { retried: false } });
 // @ts-expect-error: a wrong payload
 await typed.enqueue({ ...job, payload: { depth: 'deep' } });
 // @ts-expect-error: another type's payload
@@ -83,6 +97,17 @@ const scopeAuth = { authScopes: () => ({}) };
     queue: untyped,
     viewer: async ({ user }) => user,
     incident: { type, load: findIncidents, ...accessors },
+    fieldOptions: {
+      workQueue: { authScopes: { signedIn: true } },
+      deadJobs: { authScopes: (row) => row.title !== '' },
+    },
+  });
+  addWorkQueue(builder, {
+    queue: untyped,
+    viewer: () => null,
+    incident: { type, load: findIncidents, ...accessors },
+    // @ts-expect-error: a scope that the host lacks
+    fieldOptions: { workQueue: { authScopes: { admin: true } } },
   });
 }
 

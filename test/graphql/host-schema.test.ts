@@ -20,7 +20,7 @@ const SCALARS = {
   'that takes anything': String,
 };
 
-function buildHost(queue, { options, isNode, scalar, isScalarFirst, load } = {}) {
+function buildHost(queue, { options, isNode, scalar, isScalarFirst, load, fieldOptions } = {}) {
   const builder = new SchemaBuilder({ plugins: [RelayPlugin], ...options });
   const addScalar = () => scalar && builder.scalarType('DateTime', { serialize: SCALARS[scalar] });
   const type = builder.objectRef('Ticket');
@@ -31,7 +31,8 @@ function buildHost(queue, { options, isNode, scalar, isScalarFirst, load } = {})
   if (isScalarFirst) addScalar();
   addWorkQueue(builder, {
     queue,
-    viewer: async ({ user }) => user && { workspaceId: user.tenant },
+    fieldOptions,
+    viewer: async ({ user }) => user && { workspaceId: user.tenant, mayReadAll: user.isStaff },
     incident: {
       type,
       load: load ?? ((tenant) => INCIDENTS.filter((each) => each.tenant === tenant)),
@@ -157,4 +158,24 @@ test('a builder without the Relay plugin, and missing options, are refused by na
   expect(() => buildHost(queue, { options: { plugins: [] } })).toThrow('needs the Relay plugin');
   expect(() => addWorkQueue(new SchemaBuilder({}), { queue })).toThrow('addWorkQueue: "viewer" is required.');
   expect(() => buildHost({})).toThrow('"queue" must come from createWorkQueue');
+});
+
+test("the host's field options reach each added field, so that scope-auth can guard them apart", async () => {
+  const host = await startHost();
+  const options = {
+    plugins: [ScopeAuthPlugin, RelayPlugin],
+    scopeAuth: { authScopes: ({ user }) => ({ role: (role) => role === user.role }) },
+  };
+  const fieldOptions = Object.fromEntries(
+    ['workQueue', 'workQueues', 'deadJobs'].map((role) => [role, { authScopes: { role } }]),
+  );
+  const { run } = buildHost(host.queue, { options, fieldOptions });
+  const query = '{ workQueue { asOf } workQueues { asOf } tickets { deadJobs { totalCount } } }';
+
+  for (const role of Object.keys(fieldOptions)) {
+    const { errors } = await run(query, { tenant: HOME, isStaff: true, role });
+    expect(new Set(errors.map(({ path }) => path.at(-1)))).toEqual(
+      new Set(Object.keys(fieldOptions).filter((field) => field !== role)),
+    );
+  }
 });

@@ -10,10 +10,12 @@ import {
 } from 'graphql';
 import { HOME, startHost } from '../support/platform.ts';
 import { servedSchema } from '../support/schema.ts';
-import { gate, inMinutes } from '../support/waiting.ts';
+import { gate, inMinutes, times } from '../support/waiting.ts';
 
 // The schema drives this test, so a new field or argument is walked without anyone adding it here.
 const schema = servedSchema();
+/** A longer list would take some queries past the cost limit. */
+const LIST_LENGTH = 30;
 const MARK = 'foreign';
 /** These change with the clock, whatever any workspace does. */
 const CLOCKS = /^(asOf|start|lastSeenAt|oldestWaitingSeconds|runningSeconds|reason)$/;
@@ -53,7 +55,7 @@ async function fill(host, workspaceId, mark) {
 
 const objectsOf = (type) => (isAbstractType(type) ? schema.getPossibleTypes(type) : [type]);
 
-/** Literals for an argument: each text alone, or all at once where it takes a list. */
+/** Literals for an argument: each text alone, or many at once where it takes a list. */
 function literals(type, texts) {
   const named = getNamedType(type);
   if (isInputObjectType(named))
@@ -61,7 +63,10 @@ function literals(type, texts) {
       literals(field.type, texts).map((literal) => `{ ${field.name}: ${literal} }`),
     );
   if (named.name !== 'String' && named.name !== 'ID') return [];
-  return isListType(getNullableType(type)) ? [JSON.stringify(texts)] : texts.map((text) => JSON.stringify(text));
+  if (!isListType(getNullableType(type))) return texts.map((text) => JSON.stringify(text));
+  return times(Math.ceil(texts.length / LIST_LENGTH), (part) =>
+    JSON.stringify(texts.slice(part * LIST_LENGTH, (part + 1) * LIST_LENGTH)),
+  );
 }
 
 function leaves(type, depth) {

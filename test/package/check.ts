@@ -1,10 +1,11 @@
 import assert from 'node:assert/strict';
-import { execFileSync, spawn, spawnSync } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { transformSync } from 'esbuild';
 import postgres from 'postgres';
 import { startCluster, withDatabase } from '../support/cluster.ts';
 import { ROOT } from '../support/processes.ts';
@@ -16,20 +17,36 @@ import { eventually } from '../support/waiting.ts';
 
 const work = mkdtempSync(join(tmpdir(), 'workqueue-package-'));
 const cluster = await startCluster();
-const npm = (cwd, ...args) => execFileSync('npm', [...args, '--loglevel=error'], { cwd, encoding: 'utf8' });
+
+/** Any warning fails the check, unless it is about the machine's own npm settings. */
+function npm(cwd, ...args) {
+  const { status, stdout, stderr } = spawnSync('npm', [...args, '--loglevel=warn', '--no-update-notifier'], {
+    cwd,
+    encoding: 'utf8',
+  });
+  assert.equal(status, 0, stderr);
+  // From git, npm first installs the tools that build the package, and their warnings are not the package's.
+  if (args[0] === 'install' && !args.at(-1).startsWith('git+'))
+    assert.doesNotMatch(stderr, /npm warn (?!Unknown \w+ config)/);
+  return stdout;
+}
 
 function install(name, ...args) {
   const project = join(work, name);
   mkdirSync(project);
   writeFileSync(join(project, 'package.json'), '{"type":"module"}');
-  npm(project, 'install', '--no-audit', '--no-fund', ...args);
+  npm(project, 'install', '--engine-strict', '--no-audit', '--no-fund', ...args);
   return project;
 }
 
-async function checkExample(project) {
+async function createDatabase(name) {
   const admin = postgres(cluster.url);
-  await admin`CREATE DATABASE ${admin(basename(project))}`.finally(admin.end);
-  assert.equal(await runReadmeExample(project, withDatabase(cluster.url, basename(project))), README_OUTPUT);
+  await admin`CREATE DATABASE ${admin(name)}`.finally(admin.end);
+  return withDatabase(cluster.url, name);
+}
+
+async function checkExample(project) {
+  assert.equal(await runReadmeExample(project, await createDatabase(basename(project))), README_OUTPUT);
 }
 
 async function checkDemo(project) {
@@ -59,15 +76,45 @@ async function checkDemo(project) {
 }
 
 try {
-  const [{ filename, files }] = JSON.parse(npm(ROOT, 'pack', '--json', '--silent', '--pack-destination', work));
+  const [{ filename, files }] = JSON.parse(npm(ROOT, 'pack', '--json', '--pack-destination', work));
   const paths = files.map(({ path }) => path);
-  for (const path of ['dist/index.js', 'dist/index.d.ts', 'drizzle/meta/_journal.json', 'schema.graphql'])
+  for (const path of [
+    'dist/bundle/index.js',
+    'dist/index.d.ts',
+    'dist/queue.d.ts',
+    'drizzle/meta/_journal.json',
+    'schema.graphql',
+  ])
     assert.ok(paths.includes(path), path);
   assert.deepEqual(
     paths.filter((path) => /^(test|src)\//.test(path)),
     [],
   );
   const tarball = join(work, filename);
+
+  // The lowest version in each peer's range, and whatever is newest in it.
+  const peers = Object.entries(JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8')).peerDependencies);
+  const hosts = {
+    oldest: [...peers.map(([name, range]) => `${name}@${/\d+\.\d+\.\d+/.exec(range)[0]}`), 'postgres@3.4'],
+    middle: ['graphql@16', 'postgres@4.2'],
+    newest: [...peers.map(([name, range]) => `${name}@${range}`), 'postgres@latest'],
+  };
+  for (const [name, packages] of Object.entries(hosts)) {
+    const project = install(name, tarball, ...packages);
+    writeFileSync(
+      join(project, 'host.js'),
+      transformSync(readFileSync(join(ROOT, 'test/package/host.ts'), 'utf8'), { loader: 'ts' }).code,
+    );
+    const env = { ...process.env, DATABASE_URL: await createDatabase(name) };
+    const { status, stdout, stderr } = spawnSync(process.execPath, ['host.js'], {
+      cwd: project,
+      env,
+      encoding: 'utf8',
+      timeout: 60_000,
+    });
+    assert.deepEqual([status, stderr], [0, '']);
+    console.log(`The ${name} host works: ${stdout.trim()}`);
+  }
 
   // The host brings a graphql of its own, older than ours.
   const sources = { tarball: [tarball, 'graphql@16.10.0'], git: [`git+${pathToFileURL(ROOT)}`] };
@@ -91,7 +138,7 @@ try {
     encoding: 'utf8',
     timeout: 60_000,
   });
-  assert.match(refusal.stderr, /^workqueue: The demo needs the optional packages/);
+  assert.match(refusal.stderr, /^workqueue: The demo needs the optional packages/m);
   console.log("Without the optional packages: the README's example runs, and the demo says what it needs.");
 } finally {
   await cluster.remove();

@@ -44,7 +44,7 @@ export function startScript(url, lines, { nodeOptions = [], before = '' } = {}) 
 }
 
 export function startCommand(args, env) {
-  return startNode(['dist/cli/main.js', ...args], env);
+  return startNode(['dist/bundle/cli.js', ...args], env);
 }
 
 /** Starts `demo` or `serve` on a free port. */

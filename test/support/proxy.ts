@@ -3,7 +3,7 @@ import { connect, createServer } from 'node:net';
 import { afterTest } from './cleanup.ts';
 
 /** A TCP proxy in front of the test database, which can cut connections, refuse them, go silent or lose a reply. */
-export async function startProxy(url) {
+export async function startProxy(url, { wakeMs = 0 } = {}) {
   let target = new URL(url);
   const links = new Set();
   let mode = 'up';
@@ -26,6 +26,10 @@ export async function startProxy(url) {
     const upstream = connect(Number(target.port || 5432), target.hostname);
     const link = { client, upstream };
     links.add(link);
+    if (wakeMs > 0) {
+      upstream.cork();
+      setTimeout(() => upstream.uncork(), wakeMs);
+    }
     const end = () => {
       if (isSilent(link)) return;
       links.delete(link);

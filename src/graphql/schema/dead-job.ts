@@ -55,6 +55,7 @@ function addIncidentDeadJobs({ builder, host, requestOf }: SchemaContext, connec
     t.field({
       type: connection,
       ...nonNull("This incident's dead jobs, newest failure first."),
+      ...host.fieldOptions?.deadJobs,
       args: pageArgumentRefs(t.arg),
       resolve: async (incident, args, context) => {
         const page = parseArguments('deadJobs', incidentArguments, args);

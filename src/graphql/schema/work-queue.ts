@@ -15,7 +15,7 @@ const ARGUMENTS = {
   activity: object({ type: v.optional(name) }),
 };
 
-export function addWorkQueueType({ builder, refs, requestOf, time }: SchemaContext): void {
+export function addWorkQueueType({ builder, host, refs, requestOf, time }: SchemaContext): void {
   builder.node(refs.workQueue, {
     description: 'What runs in the background for one workspace, and what was given up on.',
     brandLoadedObjects: true,
@@ -86,6 +86,7 @@ export function addWorkQueueType({ builder, refs, requestOf, time }: SchemaConte
       ...nullable(
         "The viewer's workspace, or another one that the viewer may read. Null, with a FORBIDDEN or UNAUTHENTICATED error, otherwise.",
       ),
+      ...host.fieldOptions?.workQueue,
       args: { workspaceId: t.arg.string(optional("The viewer's own unless given.")) },
       resolve: (_, { workspaceId }, context) => requestOf(context).enter(workspaceId),
     }),
@@ -97,6 +98,7 @@ export function addWorkQueueType({ builder, refs, requestOf, time }: SchemaConte
       nullable: { list: true, items: false },
       description:
         "The workspaces that have outstanding or dead work, by their worst verdict (NO_WORKERS, FAILING, FALLING_BEHIND, NEEDS_ATTENTION, CATCHING_UP, PAUSED, HEALTHY), then longest waiting. Null, with FORBIDDEN, unless the viewer's `mayReadAll` is true.",
+      ...host.fieldOptions?.workQueues,
       args: { first: t.arg.int({ required: true, defaultValue: 50, description: 'How many workspaces, up to 500.' }) },
       resolve: (_, args, context) =>
         requestOf(context).enterMostUrgent(parseArguments('workQueues', ARGUMENTS.workQueues, args).first),

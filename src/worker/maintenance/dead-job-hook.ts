@@ -16,10 +16,10 @@ export class DeadJobHook {
   }
 
   /** Says whether more dead jobs may be waiting. */
-  async tick(): Promise<boolean> {
+  async tick(patienceMs: number = PATIENCE_MS): Promise<boolean> {
     if (!this.#context.settings.onJobDead) return false;
     const notices = await takeFromOutbox(this.#context);
-    await settledWithin(Promise.all(notices.map((notice) => this.#tell(notice))), PATIENCE_MS);
+    await settledWithin(Promise.all(notices.map((notice) => this.#tell(notice))), patienceMs);
     const told = [...this.#told];
     if (told.length > 0) await removeFromOutbox(this.#context, told);
     this.#told = this.#told.slice(told.length);

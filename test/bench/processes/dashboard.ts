@@ -3,7 +3,7 @@ import postgres from 'postgres';
 
 // The handler as a host would run it, with incidents in a table.
 
-const { url, workspaceId, entry = '../../../dist/index.js' } = JSON.parse(process.argv[2]);
+const { url, workspaceId, entry = '../../../dist/bundle/index.js' } = JSON.parse(process.argv[2]);
 const { createWorkQueue, createWorkQueueHandler } = await import(entry);
 const sql = postgres(url, { max: 4 });
 const handler = createWorkQueueHandler({

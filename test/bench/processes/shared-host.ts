@@ -1,6 +1,6 @@
 import { createServer } from 'node:http';
 import postgres from 'postgres';
-import { createWorkQueue, createWorkQueueHandler } from '../../../dist/index.js';
+import { createWorkQueue, createWorkQueueHandler } from '../../../dist/bundle/index.js';
 
 // One process with one pool, as in the README: it serves every workspace's reads, and enqueues at /enqueue.
 

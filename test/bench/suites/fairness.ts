@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { createWorkQueue } from '../../../dist/index.js';
+import { createWorkQueue } from '../../../dist/bundle/index.js';
 import { gate, inMinutes, sleep, times } from '../../support/waiting.ts';
 import { freshQueue, WORKSPACE } from '../fixtures.ts';
 import { compare, FEW_ROUNDS } from '../measure.ts';

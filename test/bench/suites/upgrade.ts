@@ -1,4 +1,4 @@
-import { createWorkQueue } from '../../../dist/index.js';
+import { createWorkQueue } from '../../../dist/bundle/index.js';
 import { buildRelease } from '../../support/release.ts';
 import { ordinaryQueue } from '../fixtures.ts';
 import { compare, timed } from '../measure.ts';
