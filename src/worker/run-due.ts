@@ -3,12 +3,13 @@ import type { FreeSlots } from '../model/claim-plan.js';
 import { LIMITS } from '../model/limits.js';
 import { advanceToNextJob } from '../write/advance.js';
 import type { Claimant } from '../write/claim.js';
+import type { ClaimedJob } from '../write/claim-statement.js';
 import { recordIfStillHeld } from '../write/outcomes.js';
 import { fireSchedules } from '../write/schedules.js';
 import { storeLimits } from '../write/type-limits.js';
 import type { WriteContext } from '../write/write-context.js';
 import { Attempt } from './attempt.js';
-import { type Claimed, Claimer } from './claimer.js';
+import { type Claimed, Claimer, type PendingClaim } from './claimer.js';
 import { DeadJobHook } from './maintenance/dead-job-hook.js';
 import type { JobHandler, RunDueSettings } from './options.js';
 import { NO_SLOTS } from './slots.js';
@@ -24,6 +25,27 @@ async function claimOne(claimer: Claimer, free: FreeSlots): Promise<Claimed | un
     await claimer.surveyIfNeeded(free);
   } while (claimer.nextClaimInMs === 0);
   return undefined;
+}
+
+/** Without a handler, the job goes back unstarted. */
+function runAttempt(
+  context: WriteContext,
+  claim: PendingClaim,
+  job: ClaimedJob,
+  handler: JobHandler | undefined,
+): Promise<Attempt> {
+  return new Promise((resolve) => {
+    const attempt = new Attempt(job, claim, () => {
+      unsubscribe();
+      resolve(attempt);
+    });
+    const unsubscribe = context.notifier.subscribeLocally({
+      onWork: () => {},
+      onAbort: ({ token }) => token === attempt.token && attempt.abort(),
+    });
+    if (!handler) attempt.interrupt();
+    void attempt.run(handler as JobHandler, job, context.settings);
+  });
 }
 
 async function record(context: WriteContext, claimer: Claimer, attempt: Attempt): Promise<void> {
@@ -63,14 +85,9 @@ export async function runDue(
     const [job] = claimed?.jobs ?? [];
     if (!claimed || !job) return [...ran.values()];
 
-    const { claim } = claimed;
     const earlier = ran.get(job.jobId)?.attempts ?? 0;
     const isEndless = attempts === LIMITS.runDueAttempts || earlier === LIMITS.runDueAttemptsOfJob;
-    const attempt = await new Promise<Attempt>((onEnd) => {
-      const started = new Attempt(job, claim, onEnd);
-      if (isEndless) started.interrupt();
-      void started.run(handlers.get(job.type) as JobHandler, job, context.settings);
-    });
+    const attempt = await runAttempt(context, claimed.claim, job, isEndless ? undefined : handlers.get(job.type));
     await record(context, claimer, attempt);
     if (isEndless) {
       throw new Error(

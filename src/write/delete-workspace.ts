@@ -27,6 +27,8 @@ import type { WriteContext } from './write-context.js';
 const DELETED_AT_ONCE = 5000;
 /** Shorter than the time after which PostgreSQL looks for a deadlock, so that this is the one to give way. */
 const EXTRA_WAIT_MS = 500;
+/** A round may find nothing to delete and then a new job, but not this often in a row. */
+const FRUITLESS_ROUNDS = 20;
 const IN_WORKSPACE = { workspaceId: 'text' } as const;
 
 function jobIdsOf(workspaceId: SQL): SQL {
@@ -100,7 +102,7 @@ export async function deleteWorkspace(context: WriteContext, workspaceId: string
   await abort(context, { workspaceId, jobIds: (await db.writes.run(FIND_RUNNING(given))).map(({ id }) => id) });
 
   let deleted = 0;
-  for (;;) {
+  for (let fruitless = 0; fruitless < FRUITLESS_ROUNDS; ) {
     const [, [batch]] = await lockWaits.untilUnlocked(
       (ms) => db.writes.runBatch([lockTimeout(ms), DELETE_JOBS(given)]),
       EXTRA_WAIT_MS,
@@ -109,5 +111,7 @@ export async function deleteWorkspace(context: WriteContext, workspaceId: string
     if (batch?.count === DELETED_AT_ONCE) continue;
     const [, [rest]] = await db.writes.runBatch([LOCK_ROLLUP({}), DELETE_THE_REST(given)]);
     if (rest?.isEmpty) return deleted;
+    fruitless = batch?.count ? 0 : fruitless + 1;
   }
+  throw new Error('deleteWorkspace: some of its jobs have a state but no row in workqueue.jobs. Delete those by hand.');
 }

@@ -109,9 +109,15 @@ export class Notifier {
     this.#sending = undefined;
   }
 
+  /** Tells the subscriber of what happens in this process, until the function that it gives is called. */
+  subscribeLocally(subscriber: Subscriber): () => void {
+    this.#local.add(subscriber);
+    return () => this.#local.delete(subscriber);
+  }
+
   /** Tells the subscriber of what happens in any process, until the function that it gives is called. */
   subscribe(subscriber: Subscriber): () => void {
-    this.#local.add(subscriber);
+    const unsubscribeLocally = this.subscribeLocally(subscriber);
     const channels = {
       [CHANNEL]: subscriber.onWork,
       [ABORT_CHANNEL]: (payload: string): void => {
@@ -123,7 +129,7 @@ export class Notifier {
       ? new Listener(this.#db, this.#log, channels, () => subscriber.onWork(ANY_TYPE))
       : undefined;
     return () => {
-      this.#local.delete(subscriber);
+      unsubscribeLocally();
       listener?.close();
     };
   }

@@ -20,6 +20,7 @@ const SUITES = [
   'snapshot',
   'scale',
   'causes',
+  'storm',
   'workspaces',
   'startup',
 ];

@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { PermanentError, RetryLater } from 'workqueue/queue';
 import { HOME, startHost } from '../support/platform.ts';
 import { gate, inMinutes, times } from '../support/waiting.ts';
@@ -51,10 +52,11 @@ test('includeScheduled runs later jobs in the order of their times, through ever
   ]);
 });
 
-test('runDue records an abort, and refuses wrong options', async () => {
+test('runDue delivers an abort, and refuses wrong options', async () => {
   const host = await startHost();
   await host.enqueue();
-  const task = ({ jobId }) => host.queue.abort({ workspaceId: HOME, jobIds: [jobId] });
+  const task = ({ jobId }, { signal }) =>
+    Promise.all([once(signal, 'abort'), host.queue.abort({ workspaceId: HOME, jobIds: [jobId] })]);
 
   expect(await host.queue.runDue({ handlers: { task } })).toMatchObject([{ state: 'cancelled' }]);
   await expect(host.queue.runDue({ handlers: {} })).rejects.toThrow('runDue: "handlers" must have a handler');

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createWorkQueue } from '../../../dist/bundle/index.js';
 import { gate, inMinutes, sleep, times } from '../../support/waiting.ts';
 import { freshQueue, WORKSPACE } from '../fixtures.ts';
-import { compare, FEW_ROUNDS } from '../measure.ts';
+import { compare, FEW_ROUNDS, report, timed } from '../measure.ts';
 
 const JOBS = 30_000;
 const SLOTS = 24;
@@ -94,10 +94,38 @@ async function criticalAfterFlood(server) {
   return delay.promise.finally(filled.drop);
 }
 
+/** The longest that another workspace's CRITICAL jobs wait, one after another, while a million jobs are cancelled. */
+async function besideBulkAction(server) {
+  const filled = await freshQueue(server);
+  await filled.add(1_000_000, () => task());
+  let onStart;
+  const handlers = { task: ({ priority }) => (priority === 'CRITICAL' ? onStart() : sleep(200)) };
+  await filled.queue.startWorker({ handlers, concurrency: { task: SLOTS } });
+  let isCancelling = true;
+  const cancelling = filled.queue.cancel({ workspaceId: WORKSPACE, all: true }).finally(() => {
+    isCancelling = false;
+  });
+  const waits = [];
+  while (isCancelling) {
+    const started = new Promise((resolve) => {
+      onStart = resolve;
+    });
+    waits.push(
+      await timed(() => filled.queue.enqueue(task({ workspaceId: 'other', priority: 'CRITICAL' })).then(() => started)),
+    );
+    await sleep(100);
+  }
+  await cancelling.then(filled.drop);
+  return waits;
+}
+
 export async function fairness(server) {
   const runs = Object.entries(SITUATIONS).map(([name, fill]) => [name, () => rate(server, fill)]);
   await compare(`30,000 no-op jobs, ${SLOTS} slots`, 'jobs/s', Object.fromEntries(runs), FEW_ROUNDS);
   await quietWorkspace(server);
+  report('While 1,000,000 jobs are cancelled', 'ms', {
+    "until another workspace's CRITICAL job starts": await besideBulkAction(server),
+  });
   await compare(
     'After 1,000,000 jobs fall due',
     'ms',
