@@ -80,13 +80,16 @@ test('a query past a limit is refused by name, under a small memory cap and with
     'postgres://127.0.0.1:1/unused',
     `const handler = createWorkQueueHandler({ queue, viewer: () => ({ workspaceId: 'home' }), loadIncidents: () => [] });
      const { json } = await import('node:stream/consumers');
-     for (const [query, , variables] of await json(process.stdin)) {
-       const request = { method: 'POST', headers: { 'content-type': 'application/json' }, body: JSON.stringify({ query, variables }) };
+     for (const body of await json(process.stdin)) {
+       const request = { method: 'POST', headers: { 'content-type': 'application/json' }, body };
        console.log(await (await handler.fetch('http://localhost/graphql', request)).text());
      }`,
     { nodeOptions: ['--max-old-space-size=64'] },
   );
-  run.child.stdin.end(JSON.stringify(Object.values(REFUSED)));
+  // The bodies go as text, so that the cap is left to the handler and not used up by the script's own copy of their values.
+  run.child.stdin.end(
+    JSON.stringify(Object.values(REFUSED).map(([query, , variables]) => JSON.stringify({ query, variables }))),
+  );
 
   expect([await run.exited, run.stderr]).toEqual([0, '']);
   expect(
