@@ -15,10 +15,11 @@ async function switchToGroupBy(sql) {
     DROP TABLE workqueue.job_counts;
     CREATE VIEW workqueue.job_counts AS
       SELECT workspace_id, type, (agent <> '')::int AS assigned, rank, count(*)::int AS queued,
-        count(*) FILTER (WHERE failures > 0)::int AS awaiting_retry, 0 AS scheduled, 0 AS dead, 0 AS unretried, 0 AS completed, 0 AS cancelled
+        count(*) FILTER (WHERE failures > 0)::int AS awaiting_retry,
+        0 AS scheduled, 0 AS dead, 0 AS unretried, 0 AS completed, 0 AS cancelled, 0 AS postponed
       FROM workqueue.queued_jobs GROUP BY workspace_id, type, agent, rank
       UNION ALL
-      SELECT workspace_id, type, (agent <> '')::int, rank, 0, 0, 0, count(*)::int, 0, 0, 0
+      SELECT workspace_id, type, (agent <> '')::int, rank, 0, 0, 0, count(*)::int, 0, 0, 0, 0
       FROM workqueue.dead_jobs GROUP BY workspace_id, type, agent, rank`);
   await sql`VACUUM ANALYZE`;
 }
