@@ -1,17 +1,8 @@
 import { type SQL, sql } from 'drizzle-orm';
 import { lockTimeout, ROLLUP_LOCK } from '../db/locks.js';
-import {
-  activityCounts,
-  agentCounts,
-  dueCountChanges,
-  dueCounts,
-  jobCountChanges,
-  jobCounts,
-  trendCounts,
-  waitCounts,
-} from '../db/schema/counts.js';
+import { activityCounts, waitCounts } from '../db/schema/counts.js';
 import { DEAD_INDEX, deadJobs } from '../db/schema/dead-jobs.js';
-import { affectedIncidents, failureGroupChanges, failureGroups } from '../db/schema/failure-groups.js';
+import { DERIVED_TABLES } from '../db/schema/derived-tables.js';
 import { FINISHED_INDEX, finishedJobs } from '../db/schema/finished-jobs.js';
 import { jobs } from '../db/schema/jobs.js';
 import { pauses } from '../db/schema/pauses.js';
@@ -65,21 +56,7 @@ const DELETE_SCHEDULES = statement()(
 
 const LOCK_ROLLUP = statement()({}, () => sql`SELECT pg_advisory_xact_lock(${ROLLUP_LOCK})`);
 
-const OTHER_TABLES = [
-  jobCountChanges,
-  jobCounts,
-  agentCounts,
-  activityCounts,
-  waitCounts,
-  trendCounts,
-  dueCountChanges,
-  dueCounts,
-  failureGroupChanges,
-  failureGroups,
-  affectedIncidents,
-  pauses,
-  workers,
-];
+const OTHER_TABLES = [...DERIVED_TABLES, activityCounts, waitCounts, pauses, workers];
 
 /** Counts may go only in a snapshot in which the workspace has no job. A job that commits later brings its own. */
 const DELETE_THE_REST = statement<{ isEmpty: boolean }>()(IN_WORKSPACE, ({ workspaceId }) => {

@@ -6,19 +6,11 @@ import { render } from '../statement.js';
 import { minuteOf, NOW, secondsSince } from '../time.js';
 import { attempts } from './attempts.js';
 import { type CountedTable, countedIn } from './counted-jobs.js';
-import {
-  agentCounts,
-  dueCountChanges,
-  dueCounts,
-  EVENT_COUNTERS,
-  jobCountChanges,
-  jobCounts,
-  STATE_COUNTERS,
-  trendCounts,
-} from './counts.js';
+import { dueCountChanges, EVENT_COUNTERS, jobCountChanges, STATE_COUNTERS } from './counts.js';
 import { deadJobOutbox } from './dead-job-outbox.js';
 import { deadJobs } from './dead-jobs.js';
-import { affectedIncidents, failureGroupChanges, failureGroups } from './failure-groups.js';
+import { DERIVED_TABLES } from './derived-tables.js';
+import { failureGroupChanges } from './failure-groups.js';
 import { finishedJobs } from './finished-jobs.js';
 import { jobs } from './jobs.js';
 import { processingJobs } from './processing-jobs.js';
@@ -186,15 +178,7 @@ const EMPTIED_WITH_JOBS = [
   deadJobOutbox,
   attempts,
   uniqueKeys,
-  jobCountChanges,
-  jobCounts,
-  agentCounts,
-  trendCounts,
-  dueCountChanges,
-  dueCounts,
-  failureGroupChanges,
-  failureGroups,
-  affectedIncidents,
+  ...DERIVED_TABLES,
 ];
 
 /** It deletes, because a table cannot be truncated again by a trigger of the statement that truncates it. */
