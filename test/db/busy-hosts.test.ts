@@ -1,6 +1,6 @@
 import { serverTest } from '../support/needs.ts';
 import { HOME, hostOn, NO_BACKOFF, startHost } from '../support/platform.ts';
-import { eventually, gate, jobsOf, sleep, times } from '../support/waiting.ts';
+import { countingHandler, eventually, gate, jobsOf, sleep, times } from '../support/waiting.ts';
 
 const KEYED = { workspaceId: HOME, type: 'task', uniqueKey: 'key' };
 
@@ -122,13 +122,7 @@ serverTest('limits hold, and nothing fails, where the default isolation level is
   const storage = await startHost();
   const url = `${storage.url}?default_transaction_isolation=serializable`;
   const hosts = times(4, () => hostOn({ database: url }, { types: { task: { maxRunning: 2 } } }));
-  const seen = { now: 0, most: 0, done: 0 };
-  async function task() {
-    seen.most = Math.max(seen.most, ++seen.now);
-    await sleep(3);
-    seen.now -= 1;
-    seen.done += 1;
-  }
+  const { seen, task } = countingHandler(3);
   await Promise.all(hosts.map((each) => each.startWorker({ handlers: { task }, concurrency: { task: 4 } })));
   await Promise.all(times(100, (index) => hosts[index % 4].enqueue({ uniqueKey: `key-${index}` })));
 

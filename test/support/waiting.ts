@@ -38,6 +38,18 @@ export function gate() {
   };
 }
 
+/** A handler that takes this long, and counts how many run now, the most that ran at once, and how many are done. */
+export function countingHandler(ms) {
+  const seen = { now: 0, most: 0, done: 0 };
+  async function task() {
+    seen.most = Math.max(seen.most, ++seen.now);
+    await sleep(ms);
+    seen.now -= 1;
+    seen.done += 1;
+  }
+  return { seen, task };
+}
+
 /** Catches the next timer of exactly this length. The promise gives a function that makes it fire. */
 export function catchTimer(ms) {
   const { setTimeout } = globalThis;

@@ -2,7 +2,7 @@ import { createWorkQueue } from 'workqueue';
 import { serverTest } from '../support/needs.ts';
 import { HOME, hostOn, startHost } from '../support/platform.ts';
 import { startScript } from '../support/processes.ts';
-import { eventually, gate, jobsOf, sleep, tally, times } from '../support/waiting.ts';
+import { countingHandler, eventually, gate, jobsOf, tally, times } from '../support/waiting.ts';
 
 const limited = (limits) => ({ types: { task: limits } });
 const running = async (host) => (await host.sql`SELECT FROM workqueue.processing_jobs`).length;
@@ -13,13 +13,7 @@ const lookedAgain = async (host) => host.until(await host.enqueue({ type: 'other
 test('workers that claim at once never run more than maxRunning, and use all of it', async () => {
   const host = await startHost(limited({ maxRunning: 2 }));
   await host.enqueueMany(times(120, (index) => ({ workspaceId: `workspace-${index % 5}` })));
-  const seen = { now: 0, most: 0, done: 0 };
-  async function task() {
-    seen.most = Math.max(seen.most, ++seen.now);
-    await sleep(5);
-    seen.now -= 1;
-    seen.done += 1;
-  }
+  const { seen, task } = countingHandler(5);
   const hosts = times(6, () => hostOn(host, limited({ maxRunning: 2 })));
   await Promise.all(hosts.map((each) => each.startWorker({ handlers: { task }, concurrency: { task: 10 } })));
 
