@@ -147,6 +147,22 @@ test("beside a flood that fills every slot, a quiet workspace's job takes the ne
   expect(await held.reach(5)).toMatchObject({ jobId });
 });
 
+serverTest("one slow search for work, as on a busy machine, does not make a quiet workspace's job wait", async () => {
+  const host = await startHost();
+  await host.enqueueMany(jobsOf('flood', 100));
+  const held = gate();
+  await host.sql.begin(async (tx) => {
+    await tx`LOCK TABLE workqueue.limited_starts`;
+    await host.startWorker({ handlers: { task: held.handler }, concurrency: { task: 4 } });
+    await sleep(300);
+  });
+  await held.reach(4);
+  const jobId = await host.enqueue();
+  held.started[0].finish();
+
+  expect(await held.reach(5)).toMatchObject({ jobId });
+});
+
 test('a CRITICAL job that falls due just after a flood of scheduled ones does not wait for their admission', async () => {
   const host = await startHost();
   const flood = await host.enqueueMany(jobsOf('flood', 20_000, { runAt: inMinutes(5) }));
