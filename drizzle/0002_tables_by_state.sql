@@ -205,6 +205,7 @@ CREATE TABLE "workqueue"."finished_jobs" (
 	"finished_at" timestamp with time zone NOT NULL,
 	"is_cancelled" boolean NOT NULL,
 	"cancel_id" text COLLATE "C",
+	"is_postponed" boolean DEFAULT false NOT NULL,
 	"started_at" timestamp with time zone,
 	"worker_agent" text COLLATE "C"
 );
@@ -338,7 +339,7 @@ INSERT INTO workqueue.dead_jobs
 
 INSERT INTO workqueue.finished_jobs
   SELECT id, enqueued_at, run_at, attempts, failures, 0, workspace_id, type, agent, priority, max_attempts, incident_id, workflow_id,
-    failed_at, last_error, signature, pattern, finished_at, state = 'cancelled', NULL, NULL, NULL
+    failed_at, last_error, signature, pattern, finished_at, state = 'cancelled', NULL, false, NULL, NULL
   FROM pg_temp.old_jobs WHERE state IN ('completed', 'cancelled');
 
 INSERT INTO workqueue.dead_job_outbox SELECT job_id, due_at, tries FROM workqueue.death_notices;

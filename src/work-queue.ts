@@ -23,7 +23,13 @@ import { type JobListing, parseListing } from './validation/listing.js';
 import { type NewJob, type NewSchedule, newJob, newJobs, newSchedule } from './validation/new-job.js';
 import { type NewPause, newPause, type PauseTarget, pauseTarget } from './validation/pause.js';
 import { type WorkQueueOptions, workQueueOptions } from './validation/queue-options.js';
-import { type JobSelection, jobIds, selection, selectionWithPriority } from './validation/selection.js';
+import {
+  cancelSelection,
+  type JobSelection,
+  jobIds,
+  resumeSelection,
+  selectionWithPriority,
+} from './validation/selection.js';
 import { type RunDueOptions, runDueOptions, type WorkerOptions, workerOptions } from './worker/options.js';
 import { runDue } from './worker/run-due.js';
 import { Supervisor } from './worker/supervisor.js';
@@ -62,9 +68,10 @@ export interface WorkQueue<Payloads = AnyPayloads> extends ReadableQueue {
   promote(selection: JobSelection & { to?: JobPriority | undefined }): Promise<Changed>;
   /** Moves queued jobs down one priority, or down `to` a named one. */
   demote(selection: JobSelection & { to?: JobPriority | undefined }): Promise<Changed>;
-  cancel(selection: JobSelection): Promise<Changed>;
-  /** Makes scheduled and backing-off jobs due now and, by id only, queues cancelled ones again. */
-  resume(selection: JobSelection): Promise<Changed>;
+  /** Cancels queued jobs. `cancelId` is a name for this cancel, with which `resume` can undo it exactly. */
+  cancel(selection: JobSelection & { cancelId?: string | undefined }): Promise<Changed>;
+  /** Makes scheduled and backing-off jobs due now and, by id only, queues cancelled ones again. With `cancelId`, it only undoes that cancel. */
+  resume(selection: JobSelection & { cancelId?: string | undefined }): Promise<Changed>;
   /** Ends running jobs: each one's signal is aborted, and it is cancelled once its handler has settled. */
   abort(request: { workspaceId: string; jobIds: readonly string[] }): Promise<Changed>;
   /** Once this resolves, no matching job is claimed. Running jobs finish, and enqueues are accepted. */
@@ -158,8 +165,8 @@ export function createWorkQueue<Payloads extends object = AnyPayloads>(
     startWorker: async (given) => supervisor.start(parse('startWorker', workerOptions, given)),
     promote: async (given) => ({ changed: await promote(context, parse('promote', selectionWithPriority, given)) }),
     demote: async (given) => ({ changed: await demote(context, parse('demote', selectionWithPriority, given)) }),
-    cancel: async (given) => ({ changed: await cancel(context, parse('cancel', selection, given)) }),
-    resume: async (given) => ({ changed: await resume(context, parse('resume', selection, given)) }),
+    cancel: async (given) => ({ changed: await cancel(context, parse('cancel', cancelSelection, given)) }),
+    resume: async (given) => ({ changed: await resume(context, parse('resume', resumeSelection, given)) }),
     abort: async (given) => ({ changed: await abort(context, parse('abort', SCHEMAS.abort, given)) }),
     pause: async (given) => pause(context, parse('pause', newPause, given)),
     unpause: async (given) => ({ changed: await unpause(context, parse('unpause', pauseTarget, given)) }),

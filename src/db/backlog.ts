@@ -54,7 +54,7 @@ function chooseIndex(shape: FilterShape, given: FilterParameters): Backlog {
       inLane: inIndex(sql`${queuedJobs.signature} = ${given.signature} AND ${QUEUED_INDEX.bySignature}`),
     };
   }
-  if (shape.awaitingRetry) {
+  if (shape.awaitingRetry || shape.pattern) {
     return {
       lanes: typesAndRanks,
       inLane: inIndex(sql`${queuedJobs.type} = lane.type AND ${QUEUED_INDEX.awaitingRetry}`),

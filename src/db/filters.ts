@@ -16,6 +16,7 @@ export const FILTER_TYPES = {
   agent: 'text',
   signature: 'text',
   search: 'text',
+  pattern: 'text',
   isCancelled: 'boolean',
 } as const;
 
@@ -41,7 +42,7 @@ function anyCase(search: string): string {
 }
 
 export function filterValues(workspaceId: string, filter: AnyFilter): Values<typeof FILTER_TYPES> {
-  const { types, priorities, incidentId, workflowId, agent, signature, search, outcome } = filter;
+  const { types, priorities, incidentId, workflowId, agent, signature, search, pattern, outcome } = filter;
   return {
     workspaceId,
     types: types && [...new Set(types)],
@@ -51,6 +52,7 @@ export function filterValues(workspaceId: string, filter: AnyFilter): Values<typ
     agent,
     signature,
     search: search && anyCase(search),
+    pattern: pattern && anyCase(pattern),
     isCancelled: outcome === 'CANCELLED',
   };
 }
@@ -74,7 +76,7 @@ export function matchesTypeAndRank(
 }
 
 export function matches(job: StateTable, shape: FilterShape, given: FilterParameters): SQL {
-  const isFoundIn = (text: SQLWrapper): SQL => sql`${text} COLLATE "C" ~ ${given.search}`;
+  const isFoundIn = (text: SQLWrapper, wanted: SQL = given.search): SQL => sql`${text} COLLATE "C" ~ ${wanted}`;
   const isSo = (wanted: boolean | undefined, test: SQL): SQL | false =>
     wanted !== undefined && (wanted ? test : sql`NOT ${test}`);
   return allOf([
@@ -87,12 +89,13 @@ export function matches(job: StateTable, shape: FilterShape, given: FilterParame
     shape.outcome && sql`${finishedJobs.isCancelled} = ${given.isCancelled}`,
     isSo(shape.awaitingRetry, sql`${job.failures} > 0`),
     isSo(shape.retried, sql`${deadJobs.retryJobId} IS NOT NULL`),
+    shape.pattern && isFoundIn(job.pattern, given.pattern),
     shape.search && sql`(${isFoundIn(job.type)} OR ${isFoundIn(descriptionIn(job))} OR ${isFoundIn(job.lastError)})`,
   ]);
 }
 
 export function isSearch(filter: AnyFilter): boolean {
-  return filter.search !== undefined;
+  return filter.search !== undefined || filter.pattern !== undefined;
 }
 
 export function hasOnly(shape: FilterShape, ...keys: (keyof FilterShape)[]): boolean {

@@ -67,9 +67,13 @@ export class RequestContext {
     return viewer;
   }
 
+  async mayReadAll(): Promise<boolean> {
+    return (await this.#signedIn()).mayReadAll === true;
+  }
+
   /** Checks the viewer, and gives the loaders of the workspaces that need attention most. */
   async enterMostUrgent(first: number): Promise<WorkspaceLoaders[]> {
-    if ((await this.#signedIn()).mayReadAll !== true)
+    if (!(await this.mayReadAll()))
       throw clientError('FORBIDDEN', 'You may not read the work queues of all workspaces.');
     this.chargeRows(ROW_WEIGHTS.search + first);
     const workspaceIds = await workspacesByUrgency(this.#batchedRead, this.#host.reader.settings);

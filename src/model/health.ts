@@ -46,6 +46,8 @@ export interface StatusEvidence {
 export interface HealthDetails extends Holds {
   /** The pattern of the commonest cause among the jobs that await a retry. */
   commonestCause: string | null;
+  /** The processing jobs whose workers have stopped answering. */
+  stalled: number;
 }
 
 /** The same with all that the reason tells. */
@@ -108,7 +110,7 @@ function paused({ type, allWorkspaces, reason, until }: Pause): string {
   return `${what} ${end}${reason === null ? '' : ` ("${reason}")`}`;
 }
 
-function limited(limit: FullLimit): string {
+export function describeLimit(limit: FullLimit): string {
   if (limit.name === 'rateLimit') return `${count(limit.jobs, 'start')} in ${span(limit.perMs / 1000)}`;
   return `${count(limit.jobs, 'running job')} ${limit.name === 'maxRunning' ? 'over all workspaces' : 'in a workspace'}`;
 }
@@ -132,13 +134,18 @@ function setbacks(evidence: HealthEvidence): string {
     .join(' and ');
 }
 
+function claimed({ processing, stalled }: HealthEvidence): string {
+  const running = `${count(Math.max(0, processing - stalled), 'job')} running`;
+  return stalled === 0 ? running : `${running} (and ${count(stalled, 'job')} whose worker has stopped answering)`;
+}
+
 function reasonOf(status: HealthStatus, evidence: HealthEvidence): string {
-  const { queued, due, processing, unretriedDead, oldestWaitingSeconds: waited, growth, pause, fullLimit } = evidence;
-  const held = fullLimit ? ` and held by the limit of ${limited(fullLimit)}` : '';
+  const { queued, due, unretriedDead, oldestWaitingSeconds: waited, growth, pause, fullLimit } = evidence;
+  const held = fullLimit ? ` and held by the limit of ${describeLimit(fullLimit)}` : '';
   const waiting = `${count(due, 'job')} ${due === 1 ? 'is' : 'are'} due${held}, the oldest for ${span(waited ?? 0)}`;
   const threshold = `the threshold of ${span(evidence.slowAfterSeconds)}`;
   const others = setbacks(evidence);
-  const running = `${count(processing, 'job')} running`;
+  const running = claimed(evidence);
 
   switch (status) {
     case 'PAUSED':

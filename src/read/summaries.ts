@@ -1,9 +1,11 @@
 import { type SQL, sql } from 'drizzle-orm';
 import { inBacklogLane } from '../db/backlog.js';
 import { counts, countsOf, isIn } from '../db/counts.js';
+import { liveWorkersOf } from '../db/eligibility.js';
 import { commaList, type RowOf, selectList } from '../db/rows.js';
 import { PROCESSING_INDEX, processingJobs } from '../db/schema/processing-jobs.js';
 import { queuedJobs } from '../db/schema/queued-jobs.js';
+import { workers } from '../db/schema/workers.js';
 import { statement } from '../db/statement.js';
 import { NOW, secondsSince, textOf } from '../db/time.js';
 import { IN_WORKSPACE, type Scope } from './scope.js';
@@ -15,7 +17,7 @@ import { IN_WORKSPACE, type Scope } from './scope.js';
 export function lanesWithWaits(workspaceId: SQL | 'all'): SQL {
   const key = commaList([counts.workspaceId, counts.type, counts.assigned, counts.rank]);
   return sql`
-    SELECT lane.*, 0 AS processing, (
+    SELECT lane.*, 0 AS processing, 0 AS stalled, (
       SELECT ${secondsSince(queuedJobs.runAt)} FROM ${queuedJobs}
       WHERE lane.queued > 0 AND ${inBacklogLane(sql`lane.workspace_id`)} AND ${queuedJobs.runAt} <= ${NOW}
       ORDER BY ${queuedJobs.runAt} LIMIT 1
@@ -27,7 +29,9 @@ export function lanesWithWaits(workspaceId: SQL | 'all'): SQL {
     ) lane
     WHERE lane.queued + lane.dead > 0
     UNION ALL
-    SELECT ${processingJobs.workspaceId}, ${processingJobs.type}, NULL, NULL, 0, 0, 0, 0, 0, 0, count(*)::int, NULL FROM ${processingJobs}
+    SELECT ${processingJobs.workspaceId}, ${processingJobs.type}, NULL, NULL, 0, 0, 0, 0, 0, 0, count(*)::int,
+      count(*) FILTER (WHERE ${processingJobs.workerId} NOT IN (SELECT ${workers.id} FROM ${liveWorkersOf(workspaceId)}))::int, NULL
+    FROM ${processingJobs}
     WHERE ${PROCESSING_INDEX} AND ${isIn(processingJobs.workspaceId, workspaceId)} GROUP BY ${processingJobs.workspaceId}, ${processingJobs.type}`;
 }
 
@@ -39,6 +43,7 @@ const FIGURES = {
   queued: total('queued'),
   awaitingRetry: total('awaiting_retry'),
   processing: total('processing'),
+  stalled: total('stalled'),
   dead: total('dead'),
   oldestWaitingSeconds: sql<number | null>`max(waited)`,
   asOf: textOf(NOW),

@@ -22,10 +22,14 @@ export interface QueuedJobFilter extends ProcessingJobFilter {
   awaitingRetry?: boolean;
   /** The jobs that await a retry after this cause. */
   signature?: string;
+  /** Plain text, any letter case, found in the pattern of the job's cause. */
+  pattern?: string;
 }
 
 export interface DeadJobFilter extends JobFilter {
   signature?: string;
+  /** Plain text, any letter case, found in the pattern of the job's cause. */
+  pattern?: string;
   retried?: boolean;
 }
 
@@ -36,18 +40,25 @@ export interface FinishedJobFilter extends JobFilter {
 /** The conditions of every list. */
 export type AnyFilter = QueuedJobFilter & DeadJobFilter & FinishedJobFilter;
 
+const searchText = v.pipe(text(LIMITS.searchLength), v.trim());
+
 // An undefined value is refused: it is usually a variable that was meant to narrow the filter.
 const common = {
   types: v.exactOptional(list(name, LIMITS.filterValues)),
   incidentId: v.exactOptional(name),
   workflowId: v.exactOptional(name),
-  search: v.exactOptional(v.pipe(text(LIMITS.searchLength), v.trim())),
+  search: v.exactOptional(searchText),
 };
 
 const outstanding = {
   ...common,
   priorities: v.exactOptional(list(priority, LIMITS.filterValues)),
   agent: v.exactOptional(name),
+};
+
+const cause = {
+  signature: v.exactOptional(name),
+  pattern: v.exactOptional(v.pipe(searchText, v.nonEmpty('must not be blank'))),
 };
 
 function filter<Filter extends JobFilter>(schema: Schema<Filter>): Schema<Filter> {
@@ -61,11 +72,11 @@ function filter<Filter extends JobFilter>(schema: Schema<Filter>): Schema<Filter
 export const processingJobFilter: Schema<ProcessingJobFilter> = filter(object(outstanding));
 
 export const queuedJobFilter: Schema<QueuedJobFilter> = filter(
-  object({ ...outstanding, awaitingRetry: v.exactOptional(boolean), signature: v.exactOptional(name) }),
+  object({ ...outstanding, ...cause, awaitingRetry: v.exactOptional(boolean) }),
 );
 
 export const deadJobFilter: Schema<DeadJobFilter> = filter(
-  object({ ...common, signature: v.exactOptional(name), retried: v.exactOptional(boolean) }),
+  object({ ...common, ...cause, retried: v.exactOptional(boolean) }),
 );
 
 export const jobFilter: Schema<JobFilter> = filter(object(common));

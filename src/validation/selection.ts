@@ -17,6 +17,8 @@ export interface Selection {
   jobIds?: string[];
   filter?: QueuedJobFilter;
   all?: true;
+  /** The caller's name for a cancel. Only `cancel` and `resume` take it. */
+  cancelId?: string | undefined;
 }
 
 export interface SelectionWithPriority extends Selection {
@@ -50,7 +52,15 @@ function exactlyOne<Output extends Selection>(schema: Schema<Output>): Schema<Ou
   );
 }
 
-export const selection: Schema<Selection> = exactlyOne(object(entries));
+export const cancelSelection: Schema<Selection> = exactlyOne(object({ ...entries, cancelId: v.optional(name) }));
+
+export const resumeSelection: Schema<Selection> = v.pipe(
+  cancelSelection,
+  v.check(
+    ({ jobIds, cancelId }) => cancelId === undefined || jobIds !== undefined,
+    'must have "jobIds" beside "cancelId", since cancelled jobs are queued again by id only',
+  ),
+);
 
 export const selectionWithPriority: Schema<SelectionWithPriority> = exactlyOne(
   object({ ...entries, to: v.optional(priority) }),

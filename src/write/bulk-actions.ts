@@ -14,7 +14,13 @@ import { freeUniqueKeys, takeUniqueKeys } from './insert-jobs.js';
 import { ANY_TYPE } from './notifier.js';
 import type { WriteContext } from './write-context.js';
 
-const ACTION_TYPES = { ...FILTER_TYPES, jobIds: 'bigint[]', toRank: 'smallint', step: 'smallint' } as const;
+const ACTION_TYPES = {
+  ...FILTER_TYPES,
+  jobIds: 'bigint[]',
+  toRank: 'smallint',
+  step: 'smallint',
+  cancelId: 'text',
+} as const;
 
 type Given = Parameters<typeof ACTION_TYPES>;
 type Changed = Statement<{ count: number }>;
@@ -42,10 +48,11 @@ function action(
       (given) => sql`WITH ${ctes(isSelected(shape, given), given)} SELECT count(*)::int AS count FROM changed`,
     ),
   );
-  return ({ workspaceId, jobIds, filter = {} }, move) =>
+  return ({ workspaceId, jobIds, filter = {}, cancelId }, move) =>
     statementFor(jobIds ? 'ids' : shapeOf(filter))({
       ...filterValues(workspaceId, filter),
       jobIds,
+      cancelId,
       toRank: move?.toRank,
       step: move?.step,
     });
@@ -64,14 +71,14 @@ const MOVE = action(
 );
 
 const CANCEL = action(
-  (selected) => sql`
+  (selected, { cancelId }) => sql`
     changed AS (DELETE FROM ${queuedJobs} WHERE ${selected} RETURNING *),
     finished AS (
       ${insertFrom(finishedJobs, {
         ...columnsOf(queuedJobs, 'changed'),
         finishedAt: NOW,
         isCancelled: sql`true`,
-        cancelId: sql`NULL`,
+        cancelId,
         startedAt: sql`NULL`,
         workerAgent: sql`NULL`,
       })}
@@ -90,13 +97,14 @@ const MAKE_DUE = action(
 );
 
 /** A cancelled job comes back with its own `runAt`, so that this undoes the cancel and no more. */
-const QUEUE_AGAIN = action((_, { jobIds, workspaceId }) => {
+const QUEUE_AGAIN = action((_, { jobIds, workspaceId, cancelId }) => {
   const job = columnsOf(finishedJobs, 'changed');
   return sql`
     cancelled AS MATERIALIZED (
       SELECT job.*, facts.* FROM (
         SELECT * FROM ${finishedJobs}
         WHERE ${finishedJobs.id} = ANY(${jobIds}) AND ${finishedJobs.workspaceId} = ${workspaceId} AND ${finishedJobs.isCancelled}
+          AND (${cancelId} IS NULL OR ${finishedJobs.cancelId} = ${cancelId})
         FOR UPDATE
       ) job,
       LATERAL (SELECT ${jobs.uniqueKey}, ${jobs.description} FROM ${jobs} WHERE ${jobs.id} = job.id OFFSET 0) facts
@@ -104,7 +112,7 @@ const QUEUE_AGAIN = action((_, { jobIds, workspaceId }) => {
     ${takeUniqueKeys('cancelled', 'changed')},
     deleted AS (DELETE FROM ${finishedJobs} WHERE ${finishedJobs.id} = ANY(ARRAY(SELECT id FROM changed))),
     queued AS (
-      ${insertFrom(queuedJobs, { ...job, description: sql`changed.description`, isReady: sql`${job.runAt} <= ${NOW}`, isPostponed: sql`false` })} FROM changed
+      ${insertFrom(queuedJobs, { ...job, description: sql`changed.description`, isReady: sql`${job.runAt} <= ${NOW}` })} FROM changed
     )`;
 });
 
@@ -154,8 +162,7 @@ export function cancel(context: WriteContext, selection: Selection): Promise<num
 }
 
 export async function resume(context: WriteContext, selection: Selection): Promise<number> {
-  return announcing(
-    context,
-    await change(context, MAKE_DUE(selection), selection.jobIds !== undefined && QUEUE_AGAIN(selection)),
-  );
+  const isUndo = selection.cancelId !== undefined;
+  const isByIds = selection.jobIds !== undefined;
+  return announcing(context, await change(context, !isUndo && MAKE_DUE(selection), isByIds && QUEUE_AGAIN(selection)));
 }

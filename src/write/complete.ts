@@ -14,7 +14,7 @@ const COMPLETE = statement<Skipped>()(
   (claims) => sql`
     WITH ${releaseIfStillHeld(claims, sql`NOT ${processingJobs.isAborted}`)},
     finished AS (
-      ${insertFrom(finishedJobs, { ...released, finishedAt: NOW, isCancelled: sql`false`, cancelId: sql`NULL` })}
+      ${insertFrom(finishedJobs, { ...released, finishedAt: NOW, isCancelled: sql`false`, cancelId: sql`NULL`, isPostponed: sql`false` })}
       FROM released
     ),
     freed AS (${freeUniqueKeys(sql`SELECT id FROM released`)})

@@ -101,6 +101,7 @@ const RECORD_SETBACKS = statement<Skipped & { isRecorded: boolean }>()(SETBACK_L
         finishedAt: NOW,
         isCancelled: sql`true`,
         cancelId: sql`NULL`,
+        isPostponed: sql`false`,
         startedAt: sql`NULL`,
         workerAgent: sql`NULL`,
       })}

@@ -1,3 +1,4 @@
+import { RetryLater } from 'workqueue';
 import { serverTest } from '../support/needs.ts';
 import { HOME, hostOn, NO_BACKOFF, startHost } from '../support/platform.ts';
 import { miscounts } from '../support/recount.ts';
@@ -181,3 +182,41 @@ serverTest(
     ).toMatchObject([{ deadlocks: 0 }]);
   },
 );
+
+test('resume with a cancelId undoes that cancel exactly, once, and no other', async () => {
+  const host = await startHost({ types: { task: { backoffMs: () => 3_600_000 } } });
+  const [backingOff] = await host.failOnce([{}]);
+  const [scheduled, theirs, unnamed] = await host.enqueueMany([{ runAt: inMinutes(90) }, {}, {}]);
+  const jobIds = [backingOff, scheduled, theirs, unnamed];
+  const before = await Promise.all([backingOff, scheduled].map((id) => host.getJob(id)));
+  await host.queue.cancel({ workspaceId: HOME, jobIds: [theirs], cancelId: 'theirs' });
+  await host.queue.cancel({ workspaceId: HOME, jobIds: [unnamed] });
+  expect(await host.queue.cancel({ workspaceId: HOME, filter: { awaitingRetry: false }, cancelId: 'mine' })).toEqual({
+    changed: 1,
+  });
+
+  const undo = { workspaceId: HOME, jobIds, cancelId: 'mine' };
+  expect([await host.queue.resume(undo), await host.queue.resume(undo)]).toEqual([{ changed: 1 }, { changed: 0 }]);
+  expect(await Promise.all([backingOff, scheduled].map((id) => host.getJob(id)))).toEqual(before);
+  expect(await host.ids('finishedJobs')).toEqual([unnamed, theirs]);
+
+  await host.queue.cancel({ workspaceId: HOME, jobIds: [scheduled], cancelId: 'theirs' });
+  expect(await host.queue.resume(undo)).toEqual({ changed: 0 });
+  await expect(host.queue.resume({ ...ALL, cancelId: 'theirs' })).rejects.toThrow(
+    'must have "jobIds" beside "cancelId"',
+  );
+  await expect(host.queue.cancel({ ...ALL, cancelId: '' })).rejects.toThrow('cancelId');
+});
+
+test('a postponed job that has failed before is postponed again when its cancel is undone', async () => {
+  const host = await startHost(NO_BACKOFF);
+  const jobIds = [await host.enqueue()];
+  const errors = [new Error('It failed'), new RetryLater(3_600_000)];
+  await host.queue.runDue({ handlers: { task: () => Promise.reject(errors.shift()) } });
+  await host.queue.cancel({ workspaceId: HOME, jobIds, cancelId: 'mine' });
+  await host.queue.resume({ workspaceId: HOME, jobIds, cancelId: 'mine' });
+
+  expect((await host.read('queuedJobs { nodes { waitReason } }')).queuedJobs.nodes).toEqual([
+    { waitReason: 'SCHEDULED' },
+  ]);
+});

@@ -192,3 +192,22 @@ test("a group's related groups have its cause in other types, dead or retrying, 
     },
   ]);
 });
+
+test('the filter `pattern` finds dead and failing jobs by the words of their cause, placeholders included', async () => {
+  const host = await startHost();
+  const errors = ['Gave up after 31 ms on billing', 'Gave up after 950 ms on billing', 'Gave up after 31 ms on search'];
+  const jobs = errors.map((message, index) => ({ type: `type-${index}`, error: new Error(message) }));
+  const dead = await host.runUntilDead(jobs);
+  const failing = await host.failOnce(jobs);
+  const filter = '(filter: { pattern: " AFTER <duration> on billing " })';
+
+  expect((await host.ids(`deadJobs${filter}`)).sort()).toEqual(dead.slice(0, 2));
+  expect((await host.ids(`queuedJobs${filter}`)).sort()).toEqual(failing.slice(0, 2));
+  expect(await host.read(`deadJobs${filter} { totalCount } queuedJobs${filter} { totalCount }`)).toEqual({
+    deadJobs: { totalCount: 2 },
+    queuedJobs: { totalCount: 2 },
+  });
+  await expect(host.queue.cancel({ workspaceId: 'home', filter: { pattern: ' ' } })).rejects.toThrow(
+    'must not be blank',
+  );
+});

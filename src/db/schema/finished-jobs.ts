@@ -19,6 +19,8 @@ export const finishedJobs = workqueue.table(
     isCancelled: boolean('is_cancelled').notNull(),
     /** The caller's name for the cancel that ended it. */
     cancelId: name('cancel_id'),
+    /** Whether its handler had postponed it when it was cancelled, which it is again if that is undone. */
+    isPostponed: boolean('is_postponed').notNull().default(false),
     // The attempt that completed it. Earlier ones are in `attempts`, so a job that succeeds at once needs no row there.
     startedAt: instant('started_at'),
     workerAgent: name('worker_agent'),

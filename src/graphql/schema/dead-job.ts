@@ -8,7 +8,7 @@ import { parseArguments } from '../errors.js';
 import { addConnection, pageArgumentRefs } from '../relay/connection.js';
 import { type JobList, Page, pageArguments } from '../relay/paging.js';
 import { nonNull, nullable, optional } from './fields.js';
-import { addJobList } from './job-list.js';
+import { addJobList, patternField } from './job-list.js';
 import { addJobType } from './queue-job.js';
 import type { Ref, SchemaContext } from './schema-context.js';
 
@@ -108,6 +108,7 @@ export function addDeadJob(schemaContext: SchemaContext): void {
     filter: deadJobFilter,
     filterFields: (t) => ({
       signature: t.string(optional('Jobs of the failure group with this signature.')),
+      ...patternField(t),
       retried: t.boolean(optional('Jobs that someone has, or nobody has, retried.')),
     }),
     read: deadJobsIn,

@@ -31,8 +31,14 @@ export function prioritiesField({ refs }: SchemaContext, t: Inputs): InputFieldM
   return { priorities: t.field({ type: [refs.jobPriority], ...optionalList('Jobs of any of these priorities.') }) };
 }
 
+export function patternField(t: Inputs): InputFieldMap {
+  return {
+    pattern: t.string(optional("Plain text, any letter case, found in the `pattern` of the job's failure group.")),
+  };
+}
+
 function weightOf(filter: object): number {
-  if ('search' in filter) return ROW_WEIGHTS.search;
+  if ('search' in filter || 'pattern' in filter) return ROW_WEIGHTS.search;
   return Object.keys(filter).length > 0 ? ROW_WEIGHTS.filter : 0;
 }
 

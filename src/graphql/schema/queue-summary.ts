@@ -1,4 +1,5 @@
 import { encodeGlobalID } from '@pothos/plugin-relay';
+import { describeLimit } from '../../model/health.js';
 import type { Latency } from '../../model/latency.js';
 import { LATENCY_MINUTES } from '../../model/time-windows.js';
 import { availableSlotsOf, capacityOf } from '../../model/workers.js';
@@ -21,6 +22,10 @@ function addFigures({ builder, loadersOf }: SchemaContext, type: Ref<Figures>, l
       nonNull('The part of `queued` that has failed before and will be tried again.'),
     ),
     processing: t.exposeInt('processing', nonNull('Claimed by a worker.')),
+    stalled: t.exposeInt(
+      'stalled',
+      nonNull('The part of `processing` whose worker has stopped answering. The next worker to look rescues them.'),
+    ),
     dead: t.exposeInt('dead', nonNull('Failed its last allowed attempt.')),
     oldestWaitingSeconds: t.exposeFloat(
       'oldestWaitingSeconds',
@@ -69,7 +74,16 @@ export function addQueueSummary(schemaContext: SchemaContext): void {
             loaders.holds().load(row.type),
             row.awaitingRetry > 0 ? loaders.commonestCause(row.type) : null,
           ]);
-          return healthOf(row.type, { ...holds, commonestCause });
+          return healthOf(row.type, { ...holds, commonestCause, stalled: row.stalled });
+        },
+      }),
+      fullLimit: t.string({
+        ...nullable(
+          'The limit that lets no further job of this type start just now, such as "2 running jobs in a workspace". Null when none is full.',
+        ),
+        resolve: async (row, _, context) => {
+          const { fullLimit } = await loadersOf(row, context).holds().load(row.type);
+          return fullLimit && describeLimit(fullLimit);
         },
       }),
       activity: t.field({

@@ -6,7 +6,7 @@ import { queuedJobFilter } from '../../validation/filters.js';
 import { clientError } from '../errors.js';
 import { addConnection } from '../relay/connection.js';
 import { nonNull, nullable, optional } from './fields.js';
-import { addJobList, prioritiesField } from './job-list.js';
+import { addJobList, patternField, prioritiesField } from './job-list.js';
 import { addJobType } from './queue-job.js';
 import type { SchemaContext } from './schema-context.js';
 
@@ -88,6 +88,7 @@ export function addQueuedJob(schemaContext: SchemaContext): void {
       ...prioritiesField(schemaContext, t),
       agent: t.string(optional('The agent that it is assigned to.')),
       signature: t.string(optional('Jobs of the retrying group with this signature.')),
+      ...patternField(t),
       awaitingRetry: t.boolean(optional('Jobs that have, or have not, failed before.')),
     }),
     read: queuedJobsIn,

@@ -24,6 +24,10 @@ export function addWorkQueueType({ builder, host, refs, requestOf, time }: Schem
       (await requestOf(context).mayRead(workspaceId)) ? requestOf(context).within(workspaceId) : null,
     fields: (t) => ({
       workspaceId: t.exposeString('workspaceId', nonNull("The platform's own id of the workspace.")),
+      viewerMayReadAll: t.boolean({
+        ...nonNull('Whether the viewer may read every workspace, and so `Query.workQueues`.'),
+        resolve: (_, __, context) => requestOf(context).mayReadAll(),
+      }),
       asOf: time(
         t,
         "The database's clock when the counts were read.",
