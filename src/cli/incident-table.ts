@@ -26,5 +26,12 @@ export async function incidentsIn(sql: postgres.Sql, table: string): Promise<Loa
     SELECT given AS id, coalesce(title::text, '') AS title, ${types.has('url') ? 'url::text' : 'NULL'} AS url
     FROM unnest($2::text[]) given JOIN ${relation} incident ON incident.id::${cast} = given::${cast}
     WHERE incident.workspace_id::text = $1`;
-  return (workspaceId, ids) => sql.unsafe<Incident[]>(query, [workspaceId, ids.filter((id) => shape.test(id))]);
+  const load: LoadIncidents = (workspaceId, ids) =>
+    sql.unsafe<Incident[]>(query, [workspaceId, ids.filter((id) => shape.test(id))]);
+  try {
+    await load('', []);
+  } catch (error) {
+    throw new Error(`--incidents: ${relation} cannot be read.`, { cause: error });
+  }
+  return load;
 }

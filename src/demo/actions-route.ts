@@ -3,11 +3,11 @@ import { InputError, type WorkQueue } from '../index.js';
 import { Refusal, readOwnPost } from './http.js';
 import type { Payloads } from './jobs.js';
 
-const ACTIONS = ['promote', 'demote', 'cancel', 'resume'] as const;
+export const ACTIONS = ['promote', 'demote', 'cancel', 'resume', 'pause', 'unpause', 'abort'] as const;
 
 /**
- * The route behind the page's backlog actions, as an example to copy. The page posts
- * `{ action, workspaceId, jobIds, to? }` and expects `{ changed }`, or `{ error }` with a failing status.
+ * The route behind the page's actions, as an example to copy. The page posts `action` with the arguments of the
+ * function of that name, and expects `{ changed }`, or `{ error }` with a failing status.
  */
 export async function actionsRoute(
   queue: WorkQueue<Payloads>,
@@ -25,7 +25,9 @@ export async function actionsRoute(
     // The workspace comes from the browser, so it is checked against the person's own rights.
     if (!mayChange(selection.workspaceId)) throw new Refusal(403, 'You may not change the jobs of this workspace.');
     // The queue checks the rest, and changes nothing if any of it is wrong.
-    reply(200, await queue[action](selection));
+    if (action !== 'pause') return reply(200, await queue[action](selection));
+    await queue.pause({ ...selection, until: selection.until && new Date(selection.until) });
+    reply(200, { changed: 1 });
   } catch (error) {
     if (error instanceof Refusal) reply(error.status, { error: error.message });
     else if (error instanceof InputError || error instanceof SyntaxError) reply(400, { error: error.message });

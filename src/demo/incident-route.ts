@@ -1,7 +1,8 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import type { WorkQueue } from '../index.js';
+import { RetryRefusedError, type WorkQueue } from '../index.js';
 import { Refusal, readOwnPost } from './http.js';
-import { DEAD_JOBS_QUERY, type DeadJob, incidentView } from './incident-view.js';
+import { jobsOfIncident, type Query } from './incident-jobs.js';
+import { incidentView } from './incident-view.js';
 import {
   addNote,
   conversationOf,
@@ -19,7 +20,7 @@ const STALE = 'This incident changed after you loaded the page, so nothing was r
 export interface IncidentSources {
   db: Db;
   queue: WorkQueue<Payloads>;
-  query: (source: string, variables: object) => Promise<unknown>;
+  query: Query;
 }
 
 async function act({ db, queue }: IncidentSources, key: IncidentKey, form: URLSearchParams): Promise<void> {
@@ -56,16 +57,17 @@ export async function incidentRoute(
       response.writeHead(303, { location: request.url }).end();
       return;
     } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
-      refusal = error;
+      if (error instanceof RetryRefusedError) refusal = new Refusal(409, error.message);
+      else if (error instanceof Refusal) refusal = error;
+      else throw error;
     }
   }
   // The version is read first: whatever changes after that makes the page stale, never newer than it claims.
   const [incident] = await findIncidents(sources.db, key.workspaceId, [key.id]);
   if (!incident) throw new Refusal(404, 'There is no such incident.');
-  const data = await sources.query(DEAD_JOBS_QUERY, { workspaceId: key.workspaceId, incidentId: key.id });
-  const deadJobs = (data as { workQueue: { deadJobs: { nodes: DeadJob[] } } }).workQueue.deadJobs.nodes;
-  const page = incidentView(incident, deadJobs, await conversationOf(sources.db, key), refusal?.message);
+  const after = new URL(`http://localhost${request.url}`).searchParams.get('after');
+  const jobs = await jobsOfIncident(sources.query, key, after);
+  const page = incidentView(incident, jobs, await conversationOf(sources.db, key), refusal?.message);
   response
     .writeHead(refusal?.status ?? 200, {
       'content-type': 'text/html; charset=utf-8',

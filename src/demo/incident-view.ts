@@ -1,51 +1,6 @@
+import { type Html, html } from './html.js';
+import { type DeadJob, type FailureGroup, type IncidentJobs, NAMED_INCIDENTS } from './incident-jobs.js';
 import type { Incident, Message } from './incidents.js';
-
-export const DEAD_JOBS_QUERY: string = `query ($workspaceId: String!, $incidentId: String!) {
-  workQueue(workspaceId: $workspaceId) {
-    deadJobs(first: 500, filter: { incidentId: $incidentId }) {
-      nodes {
-        jobId type description attempts lastError
-        retry { requestedBy job { __typename jobId ... on FinishedJob { outcome } } }
-        failureGroup { jobCount incidentCount incidents { incidentId title url } }
-      }
-    }
-  }
-}`;
-
-export interface DeadJob {
-  jobId: string;
-  type: string;
-  description: string | null;
-  attempts: number;
-  lastError: string;
-  retry: { requestedBy: string; job: { __typename: string; jobId: string; outcome?: string } | null } | null;
-  failureGroup: {
-    jobCount: number;
-    incidentCount: number;
-    incidents: { incidentId: string; title: string; url: string }[] | null;
-  };
-}
-
-/** Markup, as opposed to text. */
-class Html {
-  readonly markup: string;
-
-  constructor(markup: string) {
-    this.markup = markup;
-  }
-}
-
-function render(value: unknown): string {
-  if (Array.isArray(value)) return value.map(render).join('');
-  return value instanceof Html
-    ? value.markup
-    : String(value ?? '').replace(/[&<>"']/g, (mark) => `&#${mark.charCodeAt(0)};`);
-}
-
-/** Whatever is put into this template stays text, unless it came from the template itself. */
-function html(parts: TemplateStringsArray, ...values: unknown[]): Html {
-  return new Html(String.raw({ raw: parts }, ...values.map(render)));
-}
 
 const STYLE = html`<style>
   :root { color-scheme: light dark; --muted: light-dark(#5b6472, #a0a9b8); --line: light-dark(#dfe3e9, #2c323d); --bad: light-dark(#b42318, #ff9b91); }
@@ -56,9 +11,27 @@ const STYLE = html`<style>
   small, .muted { color: var(--muted); font-weight: 400; } .degraded, [role=alert] { color: var(--bad); font-weight: 600; }
   [role=alert] { border: 1px solid; border-radius: 10px; padding: .75rem 1rem; }
   button, input { font: inherit; padding: .3rem .7rem; } li { overflow-wrap: anywhere; }
+  article ul { margin: .25rem 0 .6rem; padding-left: 1.2rem; } summary { cursor: pointer; }
+  /* A retry loads the page anew. The second half of a double click must not hit the button that is then under the pointer. */
+  article button { animation: settle 1s step-end; } @keyframes settle { from { pointer-events: none; } }
 </style>`;
 
 const STATES: Record<string, string> = { QueuedJob: 'queued', ProcessingJob: 'running', DeadJob: 'dead too' };
+
+const SHORT_ERROR = 300;
+
+const count = (amount: number, noun: string): string => `${amount} ${noun}${amount === 1 ? '' : 's'}`;
+
+/** An address in the incident's workspace. */
+function addressOf(path: string, { workspaceId }: Incident, parameters: Record<string, string> = {}): string {
+  return `${path}?${new URLSearchParams({ workspace: workspaceId, ...parameters })}`;
+}
+
+function errorView(error: string): Html {
+  if (error.length <= SHORT_ERROR) return html`<pre>${error}</pre>`;
+  return html`<pre>${error.slice(0, SHORT_ERROR).toWellFormed()}…</pre>
+    <details><summary>The whole error</summary><pre>${error}</pre></details>`;
+}
 
 function retryView(incident: Incident, { jobId, type, retry }: DeadJob): Html {
   if (!retry) {
@@ -74,43 +47,62 @@ function retryView(incident: Incident, { jobId, type, retry }: DeadJob): Html {
   return html`<p>Retried by ${requestedBy}: ${fate}.</p>`;
 }
 
-function causeView(incident: Incident, { jobCount, incidentCount, incidents }: DeadJob['failureGroup']): Html {
-  if (!incidents) return html`<p class="muted">The other incidents cannot be looked up right now.</p>`;
-  if (incidentCount === 1) return html`<p class="muted">This cause has hit only this incident.</p>`;
-  const others = incidents.filter(({ incidentId }) => incidentId !== incident.id);
-  const links = others.map(
-    ({ title, url }, index) => html`${index === 0 ? ' Also hit: ' : ', '}<a href="${url}">${title}</a>`,
+function groupView(incident: Incident, jobId: string, group: FailureGroup): Html {
+  const { type, retrying, jobCount, incidentCount, incidents } = group;
+  const jobs = retrying ? `${count(jobCount, 'job')} awaiting retry` : count(jobCount, 'dead job');
+  const figures = `${type}: ${jobs} in ${count(incidentCount, 'incident')}`;
+  if (!incidents) return html`<li>${figures}, which cannot be looked up right now.</li>`;
+  const names = incidents.map(({ incidentId, title, url }, index) => {
+    const name = incidentId === incident.id ? 'this one' : html`<a href="${url}">${title}</a>`;
+    return html`${index === 0 ? ': ' : ', '}${name}`;
+  });
+  const rest = incidentCount - incidents.length;
+  const more = html` and <a href="${addressOf('/', incident, { job: jobId, show: 'all' })}#cause">${rest} more</a>`;
+  return html`<li>${figures}${names}${rest > 0 && (incidents.length < NAMED_INCIDENTS ? ` (${rest} deleted)` : more)}</li>`;
+}
+
+/** Is it only this incident? That is asked of every type, and of failing jobs as well as dead ones. */
+function causeView(incident: Incident, { jobId, failureGroup }: DeadJob): Html {
+  const groups = [failureGroup, ...failureGroup.related];
+  const isOnlyHere = groups.every(
+    ({ incidentCount, incidents }) =>
+      incidentCount === 0 || (incidentCount === 1 && incidents?.[0]?.incidentId === incident.id),
   );
-  return html`<p class="muted">The same cause is behind ${jobCount} dead jobs in ${incidentCount} incidents.${links}</p>`;
+  return html`<p class="muted">${isOnlyHere ? 'This cause has hit only this incident.' : 'What this cause has hit:'}</p>
+    <ul class="muted">${groups.map((group) => groupView(incident, jobId, group))}</ul>`;
+}
+
+function deadJobsView(incident: Incident, { deadJobs, deadCount, nextCursor }: IncidentJobs): Html {
+  if (deadCount === 0) return html`<p class="muted">No job of this incident has been given up on.</p>`;
+  const articles = deadJobs.map(
+    (job) => html`<article id="job-${job.jobId}">
+      <h3>${job.description} <small>${job.type} <a href="${addressOf('/', incident, { job: job.jobId })}">#${job.jobId}</a>, ${count(job.attempts, 'attempt')}</small></h3>
+      ${errorView(job.lastError)} ${causeView(incident, job)} ${retryView(incident, job)}
+    </article>`,
+  );
+  const older = nextCursor && html`<a href="${addressOf('', incident, { after: nextCursor })}">Older dead jobs</a>`;
+  const paging = html`<p>Showing ${deadJobs.length} of ${deadCount}. <a href="${addressOf('', incident)}">Newest</a> ${older}</p>`;
+  return html`${deadJobs.length < deadCount && paging} ${articles} ${deadJobs.length < deadCount && paging}`;
 }
 
 export function incidentView(
   incident: Incident,
-  deadJobs: DeadJob[],
+  jobs: IncidentJobs,
   conversation: Message[],
   alert: string | undefined,
 ): string {
-  const investigationsFirst = deadJobs.toSorted(
-    (a, b) => Number(b.type === 'investigation') - Number(a.type === 'investigation'),
-  );
-  const jobs = investigationsFirst.map(
-    (job) => html`<article>
-      <h3>${job.description} <small>${job.type} #${job.jobId}, ${job.attempts} ${job.attempts === 1 ? 'attempt' : 'attempts'}</small></h3>
-      <pre>${job.lastError}</pre>
-      ${causeView(incident, job.failureGroup)} ${retryView(incident, job)}
-    </article>`,
-  );
+  const { investigation } = jobs;
   return html`<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
     <title>${incident.title}</title><link rel="icon" href="data:,">${STYLE}
     <main>
-      <a href="/?workspace=${encodeURIComponent(incident.workspaceId)}">Work queue</a>
+      <a href="${addressOf('/', incident)}">Work queue</a>
       <h1>${incident.title}</h1>
-      <p>${incident.id} · The investigation is <span class="${incident.investigation}">${incident.investigation}</span></p>
+      <p>${incident.id} · The investigation is <span class="${investigation}">${investigation ?? 'no longer on record'}</span></p>
       ${alert && html`<p role="alert">${alert}</p>`}
       <h2>Conversation</h2>
       <ul>${conversation.map(({ text, at }) => html`<li>${text} <small>${at.toISOString().slice(11, 19)} UTC</small></li>`)}</ul>
       <form method="post"><label>Note <input name="note" required maxlength="500"></label> <button>Add note</button></form>
       <h2>Dead jobs</h2>
-      ${jobs.length > 0 ? jobs : html`<p class="muted">No job of this incident has been given up on.</p>`}
+      ${deadJobsView(incident, jobs)}
     </main>`.markup;
 }

@@ -1,4 +1,4 @@
-import { and, asc, eq, inArray, ne, type SQL, sql } from 'drizzle-orm';
+import { and, asc, eq, inArray, notExists, type SQL, sql } from 'drizzle-orm';
 import { integer, type PgDatabase, pgSchema, serial, text, timestamp } from 'drizzle-orm/pg-core';
 import type { PostgresJsQueryResultHKT } from 'drizzle-orm/postgres-js';
 
@@ -10,9 +10,6 @@ const incidents = demo.table('incidents', {
   workspaceId: text('workspace_id').notNull(),
   id: text('id').notNull(),
   title: text('title').notNull(),
-  investigation: text('investigation', { enum: ['running', 'degraded'] })
-    .notNull()
-    .default('running'),
   /** Goes up with every change, so that a page can tell whether it is stale. */
   version: integer('version').notNull().default(1),
 });
@@ -37,7 +34,7 @@ export async function createTables(db: Db): Promise<void> {
   await db.execute(sql`
     CREATE SCHEMA IF NOT EXISTS workqueue_demo;
     CREATE TABLE IF NOT EXISTS ${incidents} (
-      workspace_id text, id text, title text NOT NULL, investigation text NOT NULL DEFAULT 'running',
+      workspace_id text, id text, title text NOT NULL,
       version integer NOT NULL DEFAULT 1, PRIMARY KEY (workspace_id, id)
     );
     CREATE TABLE IF NOT EXISTS ${messages} (
@@ -70,17 +67,11 @@ export function conversationOf(db: Db, { workspaceId, id }: IncidentKey): Promis
     .orderBy(asc(messages.id));
 }
 
-/** Changes the incident if `condition` holds, and says so in its conversation. */
-async function change(
-  db: Db,
-  key: IncidentKey,
-  condition: SQL,
-  values: Partial<Incident>,
-  text: string,
-): Promise<boolean> {
+/** Moves the incident to its next version if `condition` holds, and says why in its conversation. */
+async function change(db: Db, key: IncidentKey, condition: SQL, text: string): Promise<boolean> {
   const changed = await db
     .update(incidents)
-    .set({ ...values, version: sql`${incidents.version} + 1` })
+    .set({ version: sql`${incidents.version} + 1` })
     .where(and(is(key), condition))
     .returning();
   if (changed.length > 0) await db.insert(messages).values({ workspaceId: key.workspaceId, incidentId: key.id, text });
@@ -88,18 +79,17 @@ async function change(
 }
 
 export function addNote(db: Db, key: IncidentKey, text: string): Promise<boolean> {
-  return db.transaction((tx) => change(tx, key, sql`true`, {}, text));
+  return db.transaction((tx) => change(tx, key, sql`true`, text));
 }
 
 /** Safe to call twice for one job, as `onJobDead` may be. */
 export function markDegraded(db: Db, key: IncidentKey, jobId: string): Promise<boolean> {
-  const text = `The investigation is degraded: job #${jobId} was given up on.`;
-  return db.transaction((tx) =>
-    change(tx, key, ne(incidents.investigation, 'degraded'), { investigation: 'degraded' }, text),
-  );
+  const text = `Job #${jobId} was given up on, which degraded the investigation.`;
+  const told = db.select().from(messages).where(eq(messages.text, text));
+  return db.transaction((tx) => change(tx, key, notExists(told), text));
 }
 
 /** Refuses, by giving false, when the incident is no longer at the version that the person saw. */
 export function recordRetryIfUnchanged(tx: Db, key: IncidentKey, seenVersion: number, text: string): Promise<boolean> {
-  return change(tx, key, eq(incidents.version, seenVersion), { investigation: 'running' }, text);
+  return change(tx, key, eq(incidents.version, seenVersion), text);
 }

@@ -2,6 +2,7 @@ import type { RequestListener } from 'node:http';
 import { drizzle } from 'drizzle-orm/postgres-js';
 import postgres from 'postgres';
 import { createWorkQueue } from '../index.js';
+import { triageOf } from './incident-jobs.js';
 import { createTables, markDegraded } from './incidents.js';
 import { type Payloads, WORKERS } from './jobs.js';
 import { createRoutes } from './routes.js';
@@ -22,7 +23,8 @@ function logFault(fields: object, message: string): void {
 
 /** A small incident platform that uses the queue as any host would. */
 export async function startPlatform(databaseUrl: string): Promise<Platform> {
-  const client = postgres(databaseUrl, { onnotice: () => {} });
+  // After an outage, the driver would otherwise wait up to 20 seconds before it connects again.
+  const client = postgres(databaseUrl, { onnotice: () => {}, backoff: 0.5 });
   const db = drizzle(client);
   const queue = createWorkQueue<Payloads>({
     database: client,
@@ -33,8 +35,9 @@ export async function startPlatform(databaseUrl: string): Promise<Platform> {
       // However large an import is, it takes two slots at most, and the provider is not asked too often.
       import: { maxRunningPerWorkspace: 2, rateLimit: { starts: 120, perMs: 60_000 } },
     },
-    onJobDead: async ({ type, workspaceId, incidentId, jobId }) => {
-      if (type === 'investigation' && incidentId) await markDegraded(db, { workspaceId, id: incidentId }, jobId);
+    onJobDead: async ({ type, workspaceId, incidentId, workflowId, jobId }) => {
+      if (type === 'investigation' && incidentId && workflowId === triageOf(incidentId))
+        await markDegraded(db, { workspaceId, id: incidentId }, jobId);
     },
   });
   await queue.migrate();

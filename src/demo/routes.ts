@@ -1,6 +1,6 @@
 import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http';
 import { createWorkQueueHandler, createWorkQueuePage, InputError, type WorkQueue } from '../index.js';
-import { actionsRoute } from './actions-route.js';
+import { ACTIONS, actionsRoute } from './actions-route.js';
 import { Refusal } from './http.js';
 import { incidentRoute } from './incident-route.js';
 import { type Db, findIncidents } from './incidents.js';
@@ -12,7 +12,7 @@ const [HOME] = WORKSPACES;
 const mayUse = (workspaceId: unknown): boolean => WORKSPACES.some((each) => each === workspaceId);
 
 export function createRoutes(db: Db, queue: WorkQueue<Payloads>): RequestListener {
-  const page = createWorkQueuePage({ actionsUrl: '/actions' });
+  const page = createWorkQueuePage({ actionsUrl: '/actions', actions: ACTIONS });
   const graphql = createWorkQueueHandler({
     queue,
     viewer: () => ({ workspaceId: HOME, mayReadAll: true }),
@@ -32,7 +32,10 @@ export function createRoutes(db: Db, queue: WorkQueue<Payloads>): RequestListene
       headers: { 'content-type': 'application/json' },
       body,
     });
-    return (await response.json()).data;
+    const { data, errors } = await response.json();
+    if (data?.workQueue) return data;
+    const [{ message, extensions }] = errors;
+    throw new Refusal(extensions?.code === 'BAD_USER_INPUT' ? 400 : 503, message);
   }
 
   async function route(request: IncomingMessage, response: ServerResponse): Promise<unknown> {

@@ -1,4 +1,5 @@
 import type { NewJob, WorkQueue } from '../index.js';
+import { triageOf } from './incident-jobs.js';
 import { type Db, deleteIncident, openIncident } from './incidents.js';
 import type { Payloads, Task } from './jobs.js';
 
@@ -26,7 +27,7 @@ const times = <Item>(count: number, make: (index: number) => Item): Item[] =>
 
 /** What the platform starts for a new incident. The doomed work goes first, so there is something to see at once. */
 function workFor(workspaceId: string, index: number): Job[] {
-  const about = { workspaceId, incidentId: incidentIdOf(index), workflowId: `triage-${101 + index}` };
+  const about = { workspaceId, incidentId: incidentIdOf(index), workflowId: triageOf(incidentIdOf(index)) };
   const doomed = (fault: Task['fault'], maxAttempts: number): Pick<Job, 'payload' | 'priority' | 'maxAttempts'> => ({
     payload: { ms: 30, fault },
     priority: 'CRITICAL',
@@ -116,7 +117,7 @@ export function everydayJob(workspaceId: string): Job {
     workspaceId,
     type: 'investigation',
     incidentId: incidentIdOf(index),
-    workflowId: `triage-${101 + index}`,
+    workflowId: `questions-${101 + index}`,
     description: QUESTIONS[pick(QUESTIONS.length)],
     priority: (['HIGH', 'NORMAL', 'NORMAL', 'LOW'] as const)[pick(4)],
     payload: { ms: 8000 + pick(20_000), flakiness: 0.15 },

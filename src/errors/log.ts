@@ -7,6 +7,11 @@ export interface Logger {
   error(fields: object, message: string): unknown;
 }
 
+export const CONSOLE: Logger = {
+  warn: (fields, message) => console.warn(message, JSON.stringify(fields)),
+  error: (fields, message) => console.error(message, JSON.stringify(fields)),
+};
+
 const REPEAT_MS = 30_000;
 /** Past this many different entries in that time, new ones are written without being remembered. */
 const MOST_REMEMBERED = 10_000;

@@ -16,10 +16,12 @@ const UNITS: [label: string, seconds: number][] = [
   ['s', 1],
 ];
 
-/** The two largest units, as in "3m 20s", or only the largest. */
+/** The two largest units, as in "3m 20s", or the nearest whole number of the largest. */
 export function duration(seconds: number, units: 1 | 2 = 2): string {
   if (seconds < 0.9995) return `${Math.round(seconds * 1000)} ms`;
-  const whole = Math.round(seconds);
+  const [, largest = 1] = UNITS.find(([, size]) => seconds >= size) ?? [];
+  const step = units === 1 ? largest : 1;
+  const whole = Math.round(seconds / step) * step;
   const first = UNITS.findIndex(([, size]) => whole >= size);
   return UNITS.map(
     ([label, size], index) => [Math.floor((whole % (UNITS[index - 1]?.[1] ?? Infinity)) / size), label] as const,
@@ -48,6 +50,7 @@ export function words(value: string): string {
 
 const STATES: Record<string, string> = { QueuedJob: 'Queued', ProcessingJob: 'Running', DeadJob: 'Dead' };
 
-export function stateOf(job: { __typename: string; outcome?: string }): string {
+export function stateOf(job: { __typename: string; outcome?: string; worker?: object | null }): string {
+  if (job.worker === null) return 'Stopped';
   return STATES[job.__typename] ?? words(job.outcome ?? '');
 }

@@ -1,6 +1,6 @@
 import type postgres from 'postgres';
 import * as v from 'valibot';
-import type { Logger } from '../errors/log.js';
+import { CONSOLE, type Logger } from '../errors/log.js';
 import type { AnyPayloads, JobType, StoredJob } from '../model/job.js';
 import { LIMITS } from '../model/limits.js';
 import { type Settings, TYPE_DEFAULTS, type TypeOptions, type TypeSettings } from '../model/settings.js';
@@ -35,11 +35,6 @@ interface CheckedOptions
   logger: Logger;
   prepare?: boolean | undefined;
 }
-
-const CONSOLE: Logger = {
-  warn: (fields, message) => console.warn(message, JSON.stringify(fields)),
-  error: (fields, message) => console.error(message, JSON.stringify(fields)),
-};
 
 function isLogger(logger: unknown): boolean {
   const { warn, error } = Object(logger);

@@ -1,7 +1,8 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Incident, Job } from '../data/replies.js';
-import { exact, relative } from '../format.js';
+import type { Incident, Job, Retry } from '../data/replies.js';
+import { exact, relative, stateOf } from '../format.js';
+import { Link } from './link.js';
 
 export type Tone = 'good' | 'warn' | 'bad' | 'info' | 'plain';
 
@@ -32,11 +33,26 @@ export function IncidentLink({ incident }: { incident: Incident }): VNode {
 export function JobName({ job }: { job: Job }): VNode {
   return (
     <>
-      <span class="name">{job.type}</span> <span class="muted">#{job.jobId}</span>
+      <Link class="job-link" to={{ job: job.jobId }}>
+        <span class="name">{job.type}</span> <span class="muted">#{job.jobId}</span>
+      </Link>
       {job.description && (
         <span class="detail clamp" title={job.description}>
           {job.description}
         </span>
+      )}
+    </>
+  );
+}
+
+export function RetriedBy({ retry: { requestedBy, job } }: { retry: Retry }): VNode {
+  return (
+    <>
+      Retried by {requestedBy}
+      {job && (
+        <>
+          ; <Link to={{ job: job.jobId }}>the new job</Link> is {stateOf(job).toLowerCase()}
+        </>
       )}
     </>
   );

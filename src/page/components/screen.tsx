@@ -1,58 +1,54 @@
 import type { ComponentChildren, VNode } from 'preact';
-import { useEffect } from 'preact/hooks';
-import type { Reading } from '../data/use-read.js';
-import { exact } from '../format.js';
-import { currentRoute, hrefOf, navigate, type Route } from '../route.js';
-
-type AnyReading = Omit<Reading<{ workspaceId: string; asOf: string }>, 'extend'>;
+import { useEffect, useLayoutEffect } from 'preact/hooks';
+import { restorePlace } from '../browser/place.js';
+import type { Reading, View } from '../data/use-read.js';
+import { routeStore } from '../route.js';
+import { useStore } from '../store.js';
+import { Dock } from './dock.js';
+import { ReadError, ReadTime } from './read-status.js';
 
 interface ScreenProps {
   title: string;
-  reading: AnyReading;
-  besideRefresh?: VNode;
+  reading: Reading<View>;
+  besideRefresh?: ComponentChildren;
+  /** What stays in view at the bottom. */
+  docked?: ComponentChildren;
+  /** Leaves out even Undo. */
+  isReadOnly?: boolean;
   children: ComponentChildren;
 }
 
-/** The heading, the time of the read, Refresh, and what went wrong. */
-export function Screen({ title, reading, besideRefresh, children }: ScreenProps): VNode {
-  const { data, error, isLoading } = reading;
+/** What every screen has: the heading, the age of the read, Refresh, what went wrong, and what actions have done. */
+export function Screen({ title, reading, besideRefresh, docked, isReadOnly, children }: ScreenProps): VNode {
+  const { data, error, isLoading, isOutdated } = reading;
+  const visit = useStore(routeStore);
+  const isReady = data !== undefined && !isOutdated;
   useEffect(() => {
     document.title = title;
   }, [title]);
-  // A link to a section is followed before the section is there.
-  useEffect(() => {
-    if (data) document.getElementById(location.hash.slice(1))?.scrollIntoView();
-  }, [data === undefined]);
+  useLayoutEffect(() => {
+    if (isReady) restorePlace();
+  }, [visit, isReady]);
 
   return (
-    <main aria-busy={isLoading}>
+    <main tabIndex={-1} aria-busy={isLoading || isOutdated} data-ready={String(isReady)}>
       <div class="heading">
         <h1>{title}</h1>
         {data && <span class="workspace">{data.workspaceId}</span>}
         <span class="read muted">
-          {data && (
-            <time dateTime={data.asOf} title={exact(data.asOf)}>
-              Read at {new Date(data.asOf).toLocaleTimeString()}
-            </time>
-          )}
+          <ReadTime reading={reading} />
           {besideRefresh}
           <button type="button" onClick={reading.refresh}>
             Refresh
           </button>
         </span>
       </div>
-      {error && (
-        <p class="notice bad sticky" role="alert">
-          <span>
-            <strong>The queue could not be read.</strong> {error}{' '}
-            {data && 'What is shown is from the last read that worked.'}
-          </span>
-          <button type="button" onClick={reading.refresh}>
-            Try again
-          </button>
-        </p>
-      )}
+      {error && <ReadError reading={reading} error={error} />}
       {children}
+      <Dock isReadOnly={isReadOnly ?? false}>
+        {error && data && <p class="stale badge bad">Not up to date: the last read failed</p>}
+        {docked}
+      </Dock>
     </main>
   );
 }
@@ -60,7 +56,7 @@ export function Screen({ title, reading, besideRefresh, children }: ScreenProps)
 interface SectionProps {
   id: string;
   title: string;
-  reading: AnyReading;
+  reading: Pick<Reading<View>, 'data' | 'error' | 'isOutdated'>;
   /** Filters. They stay when the read fails, since one of them may be the cause. */
   tools?: ComponentChildren;
   children: ComponentChildren;
@@ -69,7 +65,7 @@ interface SectionProps {
 /** Shows its content only when there is data, so that a failure never looks like an empty queue. */
 export function Section({ id, title, reading, tools, children }: SectionProps): VNode {
   return (
-    <section id={id} class="card" aria-labelledby={`${id}-title`}>
+    <section id={id} class="card" tabIndex={-1} aria-labelledby={`${id}-title`}>
       <div class="card-head">
         <h2 id={`${id}-title`}>{title}</h2>
         {tools && <div class="tools">{tools}</div>}
@@ -82,29 +78,5 @@ export function Section({ id, title, reading, tools, children }: SectionProps): 
         </p>
       )}
     </section>
-  );
-}
-
-interface LinkProps {
-  tab: Route['tab'];
-  section?: string;
-  isCurrent?: boolean;
-  class?: string;
-  children: ComponentChildren;
-}
-
-/** A link to a screen of the same workspace. */
-export function Link({ tab, section, isCurrent, class: className, children }: LinkProps): VNode {
-  const href = hrefOf({ workspace: currentRoute().workspace, tab }, section);
-  function follow(event: MouseEvent): void {
-    // The browser itself opens new tabs, and scrolls within the screen.
-    if (event.metaKey || event.ctrlKey || event.shiftKey || (section && tab === currentRoute().tab)) return;
-    event.preventDefault();
-    navigate(href);
-  }
-  return (
-    <a href={href} class={className} aria-current={isCurrent ? 'page' : undefined} onClick={follow}>
-      {children}
-    </a>
   );
 }

@@ -1,7 +1,5 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
-import type { Connection } from '../data/replies.js';
-import { number } from '../format.js';
 
 export interface Column<Row> {
   label: string;
@@ -25,14 +23,16 @@ function TableRow<Row>({
   row,
   columns,
   rowClass,
+  id,
 }: {
+  id: string;
   row: Row;
   columns: Column<Row>[];
   rowClass: string | undefined;
 }): VNode {
   return useMemo(
     () => (
-      <tr class={rowClass}>
+      <tr id={id} class={rowClass}>
         {columns.map((column) => (
           <td key={column.label} class={column.class} data-label={column.label}>
             <div>{column.cell(row)}</div>
@@ -59,7 +59,13 @@ export function Table<Row>({ label, columns, rows, keyOf, classOf, empty }: Tabl
       </thead>
       <tbody>
         {rows.map((row) => (
-          <TableRow key={keyOf(row)} row={row} columns={columns} rowClass={classOf?.(row)} />
+          <TableRow
+            key={keyOf(row)}
+            id={`${label} ${keyOf(row)}`.replaceAll(' ', '-')}
+            row={row}
+            columns={columns}
+            rowClass={classOf?.(row)}
+          />
         ))}
       </tbody>
     </table>
@@ -68,28 +74,4 @@ export function Table<Row>({ label, columns, rows, keyOf, classOf, empty }: Tabl
 
 export function jobIdOf({ jobId }: { jobId: string }): string {
   return jobId;
-}
-
-export function LoadMore({
-  list,
-  isLoading,
-  onMore,
-}: {
-  list: Connection<unknown>;
-  isLoading: boolean;
-  onMore: () => void;
-}): VNode | null {
-  if (list.nodes.length === 0) return null;
-  return (
-    <div class="more">
-      <span class="muted">
-        Showing {number(list.nodes.length)} of {number(Math.max(list.totalCount, list.nodes.length))}
-      </span>
-      {list.pageInfo.hasNextPage && (
-        <button type="button" aria-disabled={isLoading} onClick={() => isLoading || onMore()}>
-          Load more
-        </button>
-      )}
-    </div>
-  );
 }

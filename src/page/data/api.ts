@@ -1,76 +1,94 @@
-import { currentRoute } from '../route.js';
+import { absolute, currentRoute } from '../route.js';
+import { config } from './config.js';
 import type { TypedDocumentString } from './operations.generated.js';
-import type { Connection, Priority, WorkQueueOf } from './replies.js';
-
-const config: { graphqlUrl: string; actionsUrl?: string } = JSON.parse(
-  document.getElementById('config')?.textContent ?? '',
-);
-
-export const hasActions: boolean = config.actionsUrl !== undefined;
+import type { WorkQueueOf } from './replies.js';
 
 const TIMEOUT_MS = 30_000;
 
-interface Reply {
-  data?: { workQueue: unknown };
-  errors?: { message: string; path?: (string | number)[] }[];
-  changed?: number;
-  error?: string;
+/** After 'unknown', the server may have done what it was asked. After the others it has not. */
+type Failure = 'signedOut' | 'forbidden' | 'refused' | 'unknown';
+
+export class RequestError extends Error {
+  readonly failure: Failure;
+
+  constructor(failure: Failure, message: string) {
+    super(message);
+    this.failure = failure;
+  }
 }
 
-async function post(url: string, body: object, signal?: AbortSignal): Promise<[Response, Reply]> {
-  const response = await fetch(url, {
+interface GraphQLError {
+  message: string;
+  path?: (string | number)[];
+  extensions?: { code?: string };
+}
+
+interface Reply {
+  data?: { workQueue: unknown };
+  errors?: GraphQLError[];
+  changed?: number;
+  error?: unknown;
+}
+
+const signedOut = (): RequestError => new RequestError('signedOut', 'You are signed out. Reload the page to sign in.');
+
+export async function post(url: string, body: object, signal?: AbortSignal): Promise<[Response, Reply]> {
+  const response = await fetch(absolute(url), {
     method: 'POST',
-    headers: { 'content-type': 'application/json', accept: 'application/json' },
+    headers: { ...config.headers, 'content-type': 'application/json', accept: 'application/json' },
     body: JSON.stringify(body),
+    // A host that redirects a request leads it to its sign-in page.
+    redirect: 'manual',
     signal: AbortSignal.any([AbortSignal.timeout(TIMEOUT_MS), ...(signal ? [signal] : [])]),
   }).catch(() => {
-    throw new Error('The server did not answer.');
+    throw new RequestError('unknown', 'The server did not answer.');
   });
+  if (response.type === 'opaqueredirect' || response.status === 401) throw signedOut();
   return [response, Object(await response.json().catch(() => null))];
 }
 
-function unexpected({ status }: Response): string {
-  return `The server gave an unexpected answer (HTTP ${status}).`;
+/** For a reply that is not the one expected. Only a 4xx status says that nothing was done. */
+export function unexpected({ status }: Response, { error }: Reply): RequestError {
+  const fallback =
+    status === 403
+      ? 'The server refused (HTTP 403). If your sign-in has changed, reload the page.'
+      : `The server gave an unexpected answer (HTTP ${status}).`;
+  return new RequestError(
+    status >= 400 && status < 500 ? 'refused' : 'unknown',
+    typeof error === 'string' ? error : fallback,
+  );
 }
 
-/** Any error fails the read, except that an incident which could not be looked up is marked as such. */
+function errorOf({ message, extensions }: GraphQLError): RequestError {
+  if (extensions?.code === 'UNAUTHENTICATED') return signedOut();
+  return new RequestError(extensions?.code === 'FORBIDDEN' ? 'forbidden' : 'refused', message);
+}
+
+/** Any error fails the read, except one in looking up incidents. A job's incident is then marked as unavailable. */
+export async function request<Data extends { workQueue: unknown }, Variables>(
+  operation: TypedDocumentString<Data, Variables>,
+  variables: NoInfer<Variables>,
+  signal?: AbortSignal,
+): Promise<Data & { workQueue: WorkQueueOf<Data> }> {
+  const body = { query: operation.toString(), variables: { workspaceId: currentRoute().workspace, ...variables } };
+  const [response, reply] = await post(config.graphqlUrl, body, signal);
+  for (const error of reply.errors ?? []) {
+    const path = error.path ?? [];
+    const depth = path.findIndex((key) => key === 'incident' || key === 'incidents');
+    const parent =
+      depth > 0 && path.slice(0, depth).reduce((above: object | undefined, key) => Object(above)[key], reply.data);
+    if (!parent) throw errorOf(error);
+    if (path[depth] === 'incident') Object.assign(parent, { incident: 'unavailable' });
+  }
+  if (!reply.data?.workQueue) throw unexpected(response, reply);
+  return reply.data as Data & { workQueue: WorkQueueOf<Data> };
+}
+
+/** The same for an operation that reads only `workQueue`. */
 export async function query<Data extends { workQueue: unknown }, Variables>(
   operation: TypedDocumentString<Data, Variables>,
   variables: NoInfer<Variables>,
   signal?: AbortSignal,
 ): Promise<WorkQueueOf<Data>> {
-  const body = { query: operation.toString(), variables: { workspaceId: currentRoute().workspace, ...variables } };
-  const [response, { data, errors = [] }] = await post(config.graphqlUrl, body, signal);
-  for (const { message, path = [] } of errors) {
-    const depth = path.indexOf('incident');
-    const job =
-      depth > 0 && path.slice(0, depth).reduce((parent: object | undefined, key) => Object(parent)[key], data);
-    if (!job) throw new Error(message);
-    Object.assign(job, { incident: 'unavailable' });
-  }
-  if (!data?.workQueue) throw new Error(unexpected(response));
-  return data.workQueue as WorkQueueOf<Data>;
-}
-
-/** Adds the next page. A job that moved between the two reads is listed once. */
-export function joinPages<Node extends { jobId: string }>(
-  loaded: Connection<Node>,
-  next: Connection<Node>,
-): Connection<Node> {
-  const known = new Set(loaded.nodes.map(({ jobId }) => jobId));
-  return { ...next, nodes: [...loaded.nodes, ...next.nodes.filter(({ jobId }) => !known.has(jobId))] };
-}
-
-export interface Action {
-  action: 'promote' | 'demote' | 'cancel' | 'resume';
-  jobIds: string[];
-  to?: Priority | undefined;
-}
-
-/** Asks the host's own route, and gives the number of jobs that it changed. */
-export async function act(workspaceId: string, action: Action): Promise<number> {
-  const [response, { changed, error }] = await post(config.actionsUrl as string, { workspaceId, ...action });
-  if (!response.ok || typeof changed !== 'number')
-    throw new Error(typeof error === 'string' ? error : unexpected(response));
-  return changed;
+  return (await request(operation, variables, signal)).workQueue;
 }

@@ -1,92 +1,88 @@
-import type { Route } from '../route.js';
-import { joinPages, query } from './api.js';
-import { BacklogDocument, JobsDocument, MoreQueuedJobsDocument } from './operations.generated.js';
-import type { Backlog, BacklogJob, Connection } from './replies.js';
+import { oneOf, type Route } from '../route.js';
+import { query } from './api.js';
+import { findJobs } from './find-jobs.js';
+import {
+  BacklogDocument,
+  MoreQueuedJobsDocument,
+  type QueuedJobFilter,
+  QueuedJobIdsDocument,
+} from './operations.generated.js';
+import { firstRows, type List, readList } from './paging.js';
+import { type Backlog, type ListedJob, PRIORITIES } from './replies.js';
+import { readSearched, type Searched } from './search.js';
+import type { Source } from './use-read.js';
 
-const PAGE = 50;
-const LARGEST_PAGE = 500;
-
-/** A job that has started since the last read, and the place that its row had. */
+/** A job that has been started since the last read, as it is now, and the row that came after its own. */
 export interface Departure {
-  job: BacklogJob;
-  index: number;
+  job: ListedJob;
+  nextId: string | undefined;
 }
 
-export interface BacklogView extends Omit<Backlog, 'queuedJobs'> {
-  /** Jobs that were found by their ids may be in any state. */
-  queuedJobs: Connection<BacklogJob>;
+export interface BacklogView extends Backlog, Searched {
+  lists: { jobs: List<ListedJob> };
+  filter: QueuedJobFilter;
   departures: Departure[];
-  /** What Find by ID was given and did not find. */
-  missing: string[];
 }
 
-export function filterOf({ search, priority, agent, workflow }: Route): object {
-  return { search, priorities: priority && [priority.toUpperCase()], agent, workflowId: workflow };
-}
-
-/** " 12, #13 ,,abc" as 12, 13 and abc. */
-function splitIds(typed: string): string[] {
-  return [...new Set(typed.split(/[\s,;#]+/).filter(Boolean))];
-}
-
-async function findJobs(jobIds: string[], signal: AbortSignal): Promise<(BacklogJob | null)[]> {
-  const batches = Array.from({ length: Math.ceil(jobIds.length / LARGEST_PAGE) }, (_, batch) =>
-    query(JobsDocument, { jobIds: jobIds.slice(batch * LARGEST_PAGE, (batch + 1) * LARGEST_PAGE) }, signal),
-  );
-  return (await Promise.all(batches)).flatMap(({ jobs }) => jobs);
-}
-
-export async function readMore(
-  route: Route,
-  loaded: Connection<BacklogJob>,
-  signal: AbortSignal,
-  wanted: number = PAGE,
-): Promise<Connection<BacklogJob>> {
-  const variables = {
-    filter: filterOf(route),
-    first: Math.min(wanted, LARGEST_PAGE),
-    after: loaded.pageInfo.endCursor,
+function filterOf(route: Route): QueuedJobFilter {
+  const { type, agent, workflow, cause } = route;
+  const priority = oneOf('priority', route, PRIORITIES);
+  return {
+    types: type ? [type] : undefined,
+    priorities: priority && [priority],
+    agent,
+    workflowId: workflow,
+    signature: cause,
   };
-  return joinPages(loaded, (await query(MoreQueuedJobsDocument, variables, signal)).queuedJobs);
 }
 
-/** A row also leaves the list when it is cancelled or pushed down, so the attempts say whether it started. */
-async function departuresOf(before: BacklogJob[], now: BacklogJob[], signal: AbortSignal): Promise<Departure[]> {
+/** A row also leaves the list when it is cancelled or demoted, so the attempts say whether it started. */
+async function departuresOf(before: ListedJob[], now: ListedJob[], signal?: AbortSignal): Promise<Departure[]> {
   const listed = new Set(now.map(({ jobId }) => jobId));
-  const gone = before.map((job, index) => ({ job, index })).filter(({ job }) => !listed.has(job.jobId));
+  const gone: Departure[] = [];
+  let nextId: string | undefined;
+  for (const job of before.toReversed()) {
+    if (listed.has(job.jobId)) nextId = job.jobId;
+    else gone.push({ job, nextId });
+  }
+  gone.reverse();
   const current = await findJobs(
     gone.map(({ job }) => job.jobId),
     signal,
   );
-  return gone.filter(({ job }, index) => (current[index]?.attempts ?? 0) > job.attempts);
+  return gone.flatMap(({ job, nextId }, index) => {
+    const latest = current[index];
+    return latest && latest.attempts > job.attempts ? { job: latest, nextId } : [];
+  });
 }
 
-/** Reads as many rows as are shown already, so that a refresh never folds the list up. */
-export async function readBacklog(
-  route: Route,
-  signal: AbortSignal,
-  shown: BacklogView | undefined,
-): Promise<BacklogView> {
-  const before = shown?.queuedJobs.nodes ?? [];
-  const ids = splitIds(route.ids ?? '');
-  const wanted = ids.length > 0 ? 0 : Math.max(PAGE, before.length);
-  const variables = {
-    filter: filterOf(route),
-    first: Math.min(wanted, LARGEST_PAGE),
-    workflowId: route.workflow,
-    hasWorkflow: !!route.workflow,
-  };
-  const [backlog, found] = await Promise.all([query(BacklogDocument, variables, signal), findJobs(ids, signal)]);
+export const BACKLOG: Source<BacklogView> = {
+  async read(request) {
+    const { route, signal, shown, depths } = request;
+    const view = await readSearched(request, { hasCauses: true }, async (condition) => {
+      const filter = { ...filterOf(route), ...condition };
+      const variables = {
+        filter,
+        first: firstRows(depths.jobs),
+        hasWorkflow: route.workflow !== undefined,
+        notFailed: { ...filter, awaitingRetry: false },
+        retrying: { ...filter, awaitingRetry: true },
+        cause: route.cause,
+        hasCause: route.cause !== undefined,
+      };
+      const backlog = await query(BacklogDocument, variables, signal);
+      const jobs = await readList<ListedJob>(
+        backlog.queuedJobs,
+        async (page, signal) => (await query(MoreQueuedJobsDocument, { ...page, filter }, signal)).queuedJobs,
+        depths.jobs,
+        signal,
+      );
+      return { ...backlog, filter, lists: { jobs } };
+    });
+    return { ...view, departures: await departuresOf(shown?.lists.jobs.nodes ?? [], view.lists.jobs.nodes, signal) };
+  },
+};
 
-  if (ids.length > 0) {
-    const nodes = [...new Map(found.filter((job) => job !== null).map((job) => [job.jobId, job])).values()];
-    const queuedJobs = { nodes, totalCount: nodes.length, pageInfo: { hasNextPage: false, endCursor: null } };
-    return { ...backlog, queuedJobs, departures: [], missing: ids.filter((_, index) => !found[index]) };
-  }
-
-  let queuedJobs: Connection<BacklogJob> = backlog.queuedJobs;
-  while (queuedJobs.nodes.length < wanted && queuedJobs.pageInfo.hasNextPage) {
-    queuedJobs = await readMore(route, queuedJobs, signal, wanted - queuedJobs.nodes.length);
-  }
-  return { ...backlog, queuedJobs, departures: await departuresOf(before, queuedJobs.nodes, signal), missing: [] };
+export async function queuedJobIds(filter: QueuedJobFilter): Promise<string[]> {
+  return (await query(QueuedJobIdsDocument, { filter })).queuedJobs.allJobIds;
 }

@@ -1,52 +1,65 @@
 import type { VNode } from 'preact';
+import { ActionButton, type Ask, useQuestion } from '../components/action-button.js';
 import { Badge, ErrorText, IncidentLink, JobName, Time } from '../components/cells.js';
-import { Link, Screen, Section } from '../components/screen.js';
-import { type Column, jobIdOf, LoadMore, Table } from '../components/table.js';
-import { joinPages, query } from '../data/api.js';
+import { HealthFigures } from '../components/health-figures.js';
+import { HoldList } from '../components/holds.js';
+import { JobStatus } from '../components/job-status.js';
+import { LoadMore } from '../components/load-more.js';
+import { abortQuestion } from '../components/questions.js';
+import { Screen, Section } from '../components/screen.js';
+import { type Column, jobIdOf, Table } from '../components/table.js';
+import { query } from '../data/api.js';
+import { offers } from '../data/config.js';
 import { HealthDocument, MoreActiveDocument, MoreRetryingDocument } from '../data/operations.generated.js';
+import { firstRows, type List, readList } from '../data/paging.js';
 import type { ActiveJob, Health, Job, RetryingJob, Worker } from '../data/replies.js';
-import { useRead } from '../data/use-read.js';
-import { count, duration, number } from '../format.js';
+import { type Source, useRead } from '../data/use-read.js';
+import { duration, number } from '../format.js';
+import type { Route } from '../route.js';
 
-function Figures({ totals }: Health): VNode {
-  const { processing, capacity, queued, awaitingRetry, dead, latency, oldestWaitingSeconds: oldest } = totals;
-  const figure = (label: string, value: string, detail: string): VNode => (
-    <>
-      <span>{label}</span> <strong>{value}</strong> <span class="detail">{detail}</span>
-    </>
-  );
-  return (
-    <div class="figures">
-      <Link class="card" tab="health" section="active">
-        {figure('Workers active', number(processing), `of ${count(capacity, 'slot')}`)}
-      </Link>
-      <Link class="card" tab="backlog">
-        {figure('Queued', number(queued), oldest === null ? 'none due' : `oldest due for ${duration(oldest)}`)}
-      </Link>
-      <Link class="card" tab="health" section="retrying">
-        {figure('Awaiting retry', number(awaitingRetry), 'among the queued')}
-      </Link>
-      <Link class={dead > 0 ? 'card alarming' : 'card'} tab={undefined} section="dead">
-        {figure('Dead', number(dead), 'given up on')}
-      </Link>
-      <div class="card">
-        {latency
-          ? figure('Queue latency', duration(latency.p50Seconds), `median; 95% within ${duration(latency.p95Seconds)}`)
-          : figure('Queue latency', '—', 'nothing started in 15 minutes')}
-      </div>
-    </div>
-  );
-}
+type HealthView = Health & { lists: { active: List<ActiveJob>; retrying: List<RetryingJob> } };
+
+const HEALTH: Source<HealthView> = {
+  async read({ signal, depths }) {
+    const sizes = { firstActive: firstRows(depths.active), firstRetrying: firstRows(depths.retrying) };
+    const health = await query(HealthDocument, sizes, signal);
+    const [active, retrying] = await Promise.all([
+      readList(
+        health.processingJobs,
+        async (page, signal) => (await query(MoreActiveDocument, page, signal)).processingJobs,
+        depths.active,
+        signal,
+      ),
+      readList(
+        health.queuedJobs,
+        async (page, signal) => (await query(MoreRetryingDocument, page, signal)).queuedJobs,
+        depths.retrying,
+        signal,
+      ),
+    ]);
+    return { ...health, lists: { active, retrying } };
+  },
+};
 
 const JOB_COLUMNS: Column<Job>[] = [
   { label: 'Job', class: 'lead job', cell: (job) => <JobName job={job} /> },
   { label: 'Incident', class: 'incident', cell: ({ incident }) => <IncidentLink incident={incident} /> },
 ];
 
-function ActiveWork({ active, asOf }: Health): VNode {
+function ActiveWork({ view: { workspaceId, lists, asOf }, ask }: { view: HealthView; ask: Ask }): VNode {
+  const abortColumn: Column<ActiveJob> = {
+    label: 'Action',
+    class: 'figure',
+    cell: (job) => (
+      <ActionButton class="link" label={`Abort job ${job.jobId}`} onClick={() => ask(abortQuestion(workspaceId, job))}>
+        Abort
+      </ActionButton>
+    ),
+  };
   const columns: Column<ActiveJob>[] = [
     ...JOB_COLUMNS,
     { label: 'Agent', cell: ({ worker }) => worker?.agent ?? <Badge tone="bad">Stopped answering</Badge> },
+    { label: 'Progress', cell: ({ progress }) => progress },
     { label: 'Attempt', class: 'figure', cell: ({ attempts }) => number(attempts) },
     {
       label: 'Running for',
@@ -57,9 +70,16 @@ function ActiveWork({ active, asOf }: Health): VNode {
         </Time>
       ),
     },
+    ...(offers('abort') ? [abortColumn] : []),
   ];
   return (
-    <Table label="Active work" columns={columns} rows={active.nodes} keyOf={jobIdOf} empty="Nothing is running." />
+    <Table
+      label="Active work"
+      columns={columns}
+      rows={lists.active.nodes}
+      keyOf={jobIdOf}
+      empty="Nothing is running."
+    />
   );
 }
 
@@ -87,56 +107,46 @@ function Workers({ workers, asOf }: Health): VNode {
   );
 }
 
-function AwaitingRetry({ retrying, asOf }: Health): VNode {
+function AwaitingRetry({ lists, asOf }: HealthView): VNode {
   const columns: Column<RetryingJob>[] = [
     ...JOB_COLUMNS,
     { label: 'Last error', cell: ({ lastError }) => <ErrorText text={lastError} /> },
     { label: 'Attempts remaining', class: 'figure wide', cell: ({ attemptsRemaining }) => number(attemptsRemaining) },
     {
       label: 'Next attempt',
-      class: 'figure age',
-      cell: ({ runAt }) => (runAt > asOf ? <Time time={runAt} asOf={asOf} /> : 'due now'),
+      class: 'figure wide',
+      cell: (job) => (job.runAt > asOf ? <Time time={job.runAt} asOf={asOf} /> : <JobStatus job={job} />),
     },
   ];
   return (
     <Table
       label="Awaiting retry"
       columns={columns}
-      rows={retrying.nodes}
+      rows={lists.retrying.nodes}
       keyOf={jobIdOf}
       empty="No job is awaiting a retry."
     />
   );
 }
 
-export function HealthScreen(): VNode {
-  const reading = useRead('health', (signal) => query(HealthDocument, {}, signal));
+export function HealthScreen({ route }: { route: Route }): VNode {
+  const reading = useRead(HEALTH, route);
   const { data } = reading;
-
-  const moreActive = (): void =>
-    reading.extend(async (signal, shown) => {
-      const { active } = await query(MoreActiveDocument, { after: shown.active.pageInfo.endCursor }, signal);
-      return { ...shown, active: joinPages(shown.active, active) };
-    });
-  const moreRetrying = (): void =>
-    reading.extend(async (signal, shown) => {
-      const { retrying } = await query(MoreRetryingDocument, { after: shown.retrying.pageInfo.endCursor }, signal);
-      return { ...shown, retrying: joinPages(shown.retrying, retrying) };
-    });
-
+  const [dialog, ask] = useQuestion();
   return (
-    <Screen title="Health" reading={reading}>
-      {data && <Figures {...data} />}
+    <Screen title="Health" reading={reading} docked={dialog}>
+      {data && <HealthFigures totals={data.totals} />}
+      {data && <HoldList view={data} />}
       <Section id="active" title="Active work" reading={reading}>
-        {data && <ActiveWork {...data} />}
-        {data && <LoadMore list={data.active} isLoading={reading.isLoading} onMore={moreActive} />}
+        {data && <ActiveWork view={data} ask={ask} />}
+        <LoadMore reading={reading} name="active" />
       </Section>
       <Section id="workers" title="Workers" reading={reading}>
         {data && <Workers {...data} />}
       </Section>
       <Section id="retrying" title="Awaiting retry" reading={reading}>
         {data && <AwaitingRetry {...data} />}
-        {data && <LoadMore list={data.retrying} isLoading={reading.isLoading} onMore={moreRetrying} />}
+        <LoadMore reading={reading} name="retrying" />
       </Section>
     </Screen>
   );

@@ -1,49 +1,88 @@
 import type { VNode } from 'preact';
 import { ByType } from '../components/by-type.js';
-import { Causes, DeadJobs } from '../components/dead-jobs.js';
-import { ChoiceFilter, TextFilter } from '../components/filters.js';
+import { DeadCauses, failingTypes, RetryingCauses } from '../components/causes.js';
+import { DeadJobs } from '../components/dead-jobs.js';
+import { ChoiceFilter, SearchFilter } from '../components/filters.js';
+import { HoldList } from '../components/holds.js';
+import { InForce } from '../components/in-force.js';
+import { JobTable } from '../components/job-table.js';
+import { LoadMore } from '../components/load-more.js';
 import { Screen, Section } from '../components/screen.js';
-import { LoadMore } from '../components/table.js';
-import { joinPages, query } from '../data/api.js';
+import { query } from '../data/api.js';
 import { MoreDeadJobsDocument, OverviewDocument } from '../data/operations.generated.js';
-import { useRead } from '../data/use-read.js';
-import type { Route } from '../route.js';
+import { firstRows, type List, readList } from '../data/paging.js';
+import type { DeadJob, Overview } from '../data/replies.js';
+import { readSearched, type Searched } from '../data/search.js';
+import { type Source, useRead } from '../data/use-read.js';
+import { hasFilters, type Route } from '../route.js';
 
-/** It holds still while someone reads it: only they make it read again. */
-export function OverviewScreen({ search, type, cause }: Route): VNode {
-  const filter = { search, types: type ? [type] : undefined, signature: cause };
-  const reading = useRead(JSON.stringify(filter), (signal) => query(OverviewDocument, { filter, type }, signal));
-  const { data } = reading;
+type OverviewView = Overview & Searched & { lists: { jobs: List<DeadJob> } };
 
-  const loadMore = (): void =>
-    reading.extend(async (signal, shown) => {
-      const { deadJobs } = await query(
-        MoreDeadJobsDocument,
-        { filter, after: shown.deadJobs.pageInfo.endCursor },
+const OVERVIEW: Source<OverviewView> = {
+  isHistory: true,
+  read: (request) =>
+    readSearched(request, { hasCauses: true }, async (condition) => {
+      const { route, signal, depths } = request;
+      const { type, cause } = route;
+      const filter = { types: type ? [type] : undefined, signature: cause, ...condition };
+      const variables = { first: firstRows(depths.jobs), filter, type, cause, hasCause: cause !== undefined };
+      const overview = await query(OverviewDocument, variables, signal);
+      const jobs = await readList(
+        overview.deadJobs,
+        async (page, signal) => (await query(MoreDeadJobsDocument, { ...page, filter }, signal)).deadJobs,
+        depths.jobs,
         signal,
       );
-      return { ...shown, deadJobs: joinPages(shown.deadJobs, deadJobs) };
-    });
+      return { ...overview, lists: { jobs } };
+    }),
+};
+
+/** It holds still while someone reads it: only they make it read again. */
+export function OverviewScreen({ route }: { route: Route }): VNode {
+  const reading = useRead(OVERVIEW, route);
+  const { data } = reading;
+  const unfiltered = { ...reading, isOutdated: false };
 
   const deadTypes = data?.summaries.filter(({ dead }) => dead > 0).map((summary) => summary.type) ?? [];
   const tools = (
     <>
-      <TextFilter label="Search dead jobs" name="search" value={search} />
-      <ChoiceFilter label="Type" name="type" value={type} any="All types" options={deadTypes} />
+      <SearchFilter label="Search dead jobs" route={route} />
+      <ChoiceFilter label="Type" name="type" value={route.type} any="All types" options={deadTypes} />
     </>
   );
 
+  const isFailing = data !== undefined && failingTypes(data.summaries).length > 0;
+  const retrying = data && data.retryingGroups.length > 0 && (
+    <Section id="failing" title={isFailing ? 'Failing now' : 'Awaiting retry'} reading={unfiltered}>
+      <RetryingCauses causes={data.retryingGroups} summaries={data.summaries} />
+    </Section>
+  );
+
   return (
-    <Screen title="Work queue" reading={reading}>
-      <Section id="types" title="By type" reading={{ ...reading, isOutdated: false }}>
-        {data && <ByType {...data} />}
+    <Screen title="Work queue" reading={reading} isReadOnly>
+      {isFailing && retrying}
+      {data && <HoldList view={data} isReadOnly />}
+      <Section id="types" title="By type" reading={unfiltered}>
+        {data && <ByType summaries={data.summaries} asOf={data.asOf} />}
       </Section>
+      {!isFailing && retrying}
       <Section id="dead" title="Dead jobs" reading={reading} tools={tools}>
         {data && (
           <>
-            <Causes causes={data.failureGroups} chosen={cause} />
-            <DeadJobs overview={data} isFiltered={Boolean(search || type || cause)} />
-            <LoadMore list={data.deadJobs} isLoading={reading.isLoading} onMore={loadMore} />
+            <DeadCauses causes={data.failureGroups} chosen={route.cause} />
+            <InForce route={route} view={data} />
+            {data.found ? (
+              <JobTable
+                label="Found jobs"
+                jobs={data.found.jobs.nodes}
+                asOf={data.asOf}
+                time="Due"
+                empty="No such job."
+              />
+            ) : (
+              <DeadJobs jobs={data.lists.jobs.nodes} asOf={data.asOf} isFiltered={hasFilters(route)} />
+            )}
+            <LoadMore reading={reading} name="jobs" />
           </>
         )}
       </Section>
