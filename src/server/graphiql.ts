@@ -67,6 +67,9 @@ query AllWorkspaces {
 }`,
 };
 
+/** GraphiQL moves a tab by a left-over drag offset when it gets the focus, so the tab leaves the pointer in mid-click. */
+const STILL_TABS = '<style>.graphiql-tab { transform: none !important; }</style>';
+
 /** Yoga's own GraphiQL loads from a CDN. This one is bundled, and is imported when a browser first asks for it. */
 export const GRAPHIQL: Pick<YogaServerOptions<object, object>, 'graphiql' | 'renderGraphiQL'> = {
   graphiql: {
@@ -78,6 +81,6 @@ export const GRAPHIQL: Pick<YogaServerOptions<object, object>, 'graphiql' | 'ren
     const { renderGraphiQL } = await import('@graphql-yoga/render-graphiql').catch((cause) => {
       throw new Error('GraphiQL needs the optional package @graphql-yoga/render-graphiql.', { cause });
     });
-    return renderGraphiQL(options);
+    return renderGraphiQL(options) + STILL_TABS;
   },
 };

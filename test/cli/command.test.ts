@@ -7,6 +7,8 @@ import { serverTest } from '../support/needs.ts';
 import { HOME, hostOn, startHost } from '../support/platform.ts';
 import { ROOT, startCommand, startNode, startSite } from '../support/processes.ts';
 import { freePort } from '../support/programs.ts';
+import { startProxy } from '../support/proxy.ts';
+import { eventually, sleep } from '../support/waiting.ts';
 
 async function run(args, env) {
   const started = startCommand(args, env);
@@ -133,6 +135,54 @@ serverTest('a wrong table of incidents is refused at start-up', async () => {
   }
   expect(await host.enqueue()).toBe('1');
 });
+
+serverTest('a table of incidents that the role cannot read is refused at start-up', async () => {
+  const host = await startHost();
+  await host.sql`CREATE TABLE incidents (id text, workspace_id text, title text)`;
+  await host.sql`GRANT USAGE ON SCHEMA workqueue TO pg_monitor`;
+  await host.sql`GRANT SELECT ON ALL TABLES IN SCHEMA workqueue TO pg_monitor`;
+  const url = new URL(host.url);
+  url.searchParams.set('role', 'pg_monitor');
+
+  expect(
+    await run(['serve', '--workspace', HOME, '--port', '0', '--incidents', 'incidents'], { DATABASE_URL: url.href }),
+  ).toMatchObject({
+    code: 1,
+    stderr: oneLine('incidents cannot be read.*permission denied'),
+  });
+});
+
+serverTest('serve names the workspaces that have work when the one that it was given has none', async () => {
+  const host = await startHost();
+  await host.enqueue();
+  const [right, wrong] = await Promise.all(
+    [HOME, 'hmoe'].map((id) => startSite(['serve', '--workspace', id], { DATABASE_URL: host.url })),
+  );
+
+  await eventually(() =>
+    expect(wrong.stderr).toEqual(oneLine('"hmoe" has no queued, running or dead jobs. These have: "home".')),
+  );
+  expect(right.stderr).toBe('');
+});
+
+for (const command of ['serve', 'demo']) {
+  serverTest(`after an outage, the next read of ${command} works`, async () => {
+    const host = await startHost();
+    await host.sql`CREATE TABLE incidents AS SELECT 'inc-101' AS id, 'storefront' AS workspace_id, 'Slow' AS title`;
+    await host.runUntilDead([{ workspaceId: 'storefront', incidentId: 'inc-101' }]);
+    const proxy = await startProxy(host.url);
+    const args = command === 'serve' ? ['--workspace', 'storefront', '--incidents', 'incidents'] : [];
+    const site = await startSite([command, ...args, '--database-url', proxy.url]);
+    expect((await site.request(INCIDENTS)).errors).toBeUndefined();
+
+    proxy.goDown();
+    // Each failure lengthens the driver's wait before it connects again.
+    for (const endsAt = performance.now() + 8000; performance.now() < endsAt; await sleep(20))
+      expect((await site.request(INCIDENTS)).errors).toBeDefined();
+    proxy.comeBack();
+    expect((await site.request(INCIDENTS)).errors).toBeUndefined();
+  });
+}
 
 test('importing the package loads neither PGlite, GraphiQL nor the demo', async () => {
   const hook = `export function load(url, context, next) { if (/pglite|render-graphiql|dist\\/(demo|cli)/.test(url)) throw new Error(url); return next(url, context); }`;

@@ -1,8 +1,8 @@
 import { GRAPHIQL } from '../../dist/server/graphiql.js';
-import { accessibilityFaults, newTab, press, sees } from '../support/browser.ts';
+import { newTab, sees } from '../support/browser.ts';
 import { createDatabase } from '../support/database.ts';
+import { startDemo } from '../support/demo.ts';
 import { browserTest, serverTest } from '../support/needs.ts';
-import { startSite } from '../support/processes.ts';
 import { eventually } from '../support/waiting.ts';
 
 const TYPES = [
@@ -15,19 +15,6 @@ const TYPES = [
   'postmortem',
   'runbook',
 ];
-
-/** Starts the demo and waits until its doomed jobs have died. */
-async function startDemo(args = [], env = {}) {
-  const demo = await startSite(['demo', ...args], env);
-  await eventually(
-    async () =>
-      expect(
-        (await demo.request('{ workQueue { totals { dead } } }')).data.workQueue.totals.dead,
-      ).toBeGreaterThanOrEqual(58),
-    60_000,
-  );
-  return demo;
-}
 
 test('the demo runs on its own database with work of every kind, answers its examples, and stops cleanly', async () => {
   const demo = await startDemo([], { DATABASE_URL: 'postgres://127.0.0.1:1/never-used' });
@@ -89,36 +76,7 @@ serverTest('the demo runs twice on a real server, and its actions route refuses 
   expect(await act({ to: 'NORMAL' })).toEqual([200, { changed: 8 }]);
 });
 
-browserTest(
-  'the incident page lists dead jobs and kindred incidents, refuses a stale retry, and records a fresh one',
-  async () => {
-    const demo = await startDemo();
-    const [page, otherTab] = [await newTab(), await newTab()];
-    await eventually(async () => {
-      await page.goto(`${demo.origin}/incidents/inc-101`);
-      expect(await page.locator('main').innerText()).toContain('The investigation is degraded');
-    });
-    await page.locator('article').first().getByRole('link', { name: 'Search returns stale prices' }).waitFor();
-    expect(await accessibilityFaults(page)).toEqual([]);
-
-    await otherTab.goto(page.url());
-    await otherTab.getByLabel('Note').fill('<b>Rolled back</b>');
-    await press(otherTab, 'Add note');
-    await sees(otherTab, 'Demo user: <b>Rolled back</b>');
-    await press(page, 'Retry investigation');
-    await page.getByRole('alert').getByText('This incident changed after you loaded the page').waitFor();
-    expect(
-      (await demo.request('{ workQueue { deadJobs(filter: { retried: true }) { totalCount } } }')).data.workQueue
-        .deadJobs.totalCount,
-    ).toBe(0);
-
-    await press(page, 'Retry investigation');
-    await sees(page, 'Demo user retried the investigation');
-    await sees(page, 'Retried by Demo user');
-  },
-);
-
-browserTest('GraphiQL opens on the examples and runs them without the network', async () => {
+browserTest('GraphiQL runs the examples without the network, and opens each at the first click', async () => {
   const demo = await startDemo();
   const page = await newTab();
   await page.goto(`${demo.origin}/graphql`);
@@ -128,4 +86,9 @@ browserTest('GraphiQL opens on the examples and runs them without the network', 
     await page.locator('.graphiql-execute-button').click();
     await page.locator('.result-window').getByText('"classification"').first().waitFor({ timeout: 3000 });
   });
+
+  for (const name of ['OnlyThisIncident', 'Overview', 'Backlog']) {
+    await page.getByRole('button', { name, exact: true }).click({ delay: 100 });
+    await page.locator('.graphiql-tab-active', { hasText: name }).waitFor();
+  }
 });

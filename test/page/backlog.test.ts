@@ -64,7 +64,7 @@ browserTest('it filters by text, priority and agent, and the filters survive a r
   await page.getByRole('combobox', { name: 'Agent' }).selectOption('edge');
   await page.reload();
   await showsJobs(page, TABLE, ids.slice(0, 1));
-  expect(new URL(page.url()).search).toBe('?tab=backlog&search=needle&priority=HIGH&agent=edge');
+  expect(new URL(page.url()).search).toBe('?workspace=home&tab=backlog&search=needle&priority=HIGH&agent=edge');
 });
 
 browserTest('Find by ID takes ids as people type them, waits for a pause, and bypasses paging', async () => {
@@ -141,8 +141,8 @@ browserTest('Select All takes the loaded rows, then every match; cancelling asks
   await sees(page, 'Cancelled 120 jobs.');
   await sees(page, 'No job matches these filters.');
   expect(await queued(host)).toBe(1);
-  await press(page, 'Undo');
-  await sees(page, 'Resumed 120 jobs.');
+  await press(page, 'Undo the cancel of 120 jobs');
+  await sees(page, 'Undo queued 120 jobs again.');
   expect(await queued(host)).toBe(121);
 });
 
@@ -168,7 +168,7 @@ browserTest('ticked jobs are promoted, demoted and resumed by keyboard, and a re
   await settled(page);
   await page.route('**/actions', (route) => route.fulfill({ status: 403, json: { error: 'Not yours.' } }));
   await perform('Promote');
-  await sees(page, 'That did not work. Not yours.');
+  await sees(page, `Promoting job #${second} did not work. Not yours.`);
 });
 
 browserTest("a workflow's queued and retrying jobs are cleared each on their own", async () => {

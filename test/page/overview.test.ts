@@ -121,10 +121,9 @@ browserTest('HTML stays text, a long error expands, and only web addresses are l
   const [[name, incident, , error]] = await cellsOf(page, 'Dead jobs');
   for (const text of [name, incident, error]) expect(text).toContain(html);
   expect(await page.locator('main img, main script').count()).toBe(0);
-  expect(await page.locator('td a').evaluateAll((links) => links.map((link) => link.getAttribute('href')))).toEqual([
-    '../2',
-    'https://example.com/1',
-  ]);
+  expect(
+    await page.locator('td.incident a').evaluateAll((links) => links.map((link) => link.getAttribute('href'))),
+  ).toEqual(['../2', 'https://example.com/1']);
   expect(error).not.toContain('END');
   await page.getByRole('button', { name: 'Show more' }).first().click();
   await eventually(async () => expect((await cellsOf(page, 'Dead jobs'))[0][3]).toContain('END'));

@@ -1,12 +1,26 @@
-import { accessibilityFaults, cellsOf, mountPage, newTab, openPage, press, sees, settled } from '../support/browser.ts';
+import {
+  ALL_ACTIONS,
+  accessibilityFaults,
+  cancelSelected,
+  cellsOf,
+  mountPage,
+  newTab,
+  openPage,
+  press,
+  sees,
+  settled,
+} from '../support/browser.ts';
 import { browserTest } from '../support/needs.ts';
-import { startHost } from '../support/platform.ts';
-import { eventually, gate, times } from '../support/waiting.ts';
+import { HOME, startHost } from '../support/platform.ts';
+import { eventually, gate, inMinutes, times } from '../support/waiting.ts';
 
 const EMPTY = {
   '': ['Nothing is queued, running or dead.', 'No job has been given up on.'],
   '?tab=backlog': ['Nothing is queued.'],
   '?tab=health': ['Nothing is running.', 'No worker is running.', 'No job is awaiting a retry.'],
+  '?tab=finished': ['No finished job is kept.'],
+  '?tab=schedules': ['Nothing is scheduled to recur.'],
+  '?job=1': ['This workspace has no such job. Finished and dead jobs are removed after a time. Open the work queue'],
 };
 
 async function busyHost() {
@@ -79,7 +93,7 @@ browserTest('Health shows five figures, active work, workers and the attempts th
     expect.stringMatching(/^Queue latency \d/),
   ]);
   expect(await cellsOf(page, 'Active work')).toEqual([
-    ['task #54 Read the traces', 'No incident', 'edge', '1', expect.stringMatching(/^\d+ ?m?s$/)],
+    ['task #54 Read the traces', 'No incident', 'edge', '', '1', expect.stringMatching(/^\d+ ?m?s$/)],
   ]);
   expect((await cellsOf(page, 'Workers'))[0].slice(0, 4)).toEqual(['edge', 'Taking jobs', 'task', '2']);
   expect((await cellsOf(page, 'Awaiting retry'))[0].slice(3)).toEqual(['4', expect.stringMatching(/^in (59m|1h)$/)]);
@@ -111,7 +125,7 @@ browserTest('the first four figures open their lists, and the tabs work by keybo
   await settled(page);
   for (const key of ['Tab', 'Tab', 'Enter']) await page.keyboard.press(key);
   await page.getByRole('heading', { name: 'Backlog' }).waitFor();
-  expect(new URL(page.url()).search).toBe('?tab=backlog');
+  expect(new URL(page.url()).search).toBe('?workspace=home&tab=backlog');
 });
 
 for (const [colorScheme, width] of [
@@ -121,8 +135,18 @@ for (const [colorScheme, width] of [
   ['dark', 1020],
 ]) {
   browserTest(`axe finds nothing, and nothing overflows, in ${colorScheme} at ${width} pixels`, async () => {
-    const page = await openPage(await busyHost(), '', {
-      hasActions: true,
+    const host = await busyHost();
+    host.viewer = { workspaceId: HOME, mayReadAll: true };
+    await host.queue.pause({
+      workspaceId: HOME,
+      type: 'other',
+      reason: `Unbroken${'y'.repeat(200)}`,
+      until: inMinutes(90),
+    });
+    await host.queue.schedule({ workspaceId: HOME, key: 'poll', type: 'other', everyMs: 60_000 });
+    await host.queue.cancel({ workspaceId: HOME, jobIds: ['2'] });
+    const page = await openPage(host, '', {
+      actions: ALL_ACTIONS,
       colorScheme,
       viewport: { width, height: 800 },
     });
@@ -131,13 +155,28 @@ for (const [colorScheme, width] of [
     );
     expect(brightness > 128).toBe(colorScheme === 'light');
 
-    for (const name of ['Work queue', 'Backlog', 'Health']) {
-      await page.getByRole('navigation').getByRole('link', { name }).click();
-      await page.getByRole('heading', { name, level: 1 }).waitFor();
+    async function check() {
       await settled(page);
-      if (name === 'Backlog') await page.getByRole('checkbox', { name: 'Select all loaded jobs' }).check();
       expect(await accessibilityFaults(page)).toEqual([]);
       expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(width);
     }
+    async function open(link, heading) {
+      await link.click();
+      await page.getByRole('heading', { name: heading, level: 1 }).waitFor();
+      await check();
+    }
+    const tab = (name) => open(page.getByRole('navigation').getByRole('link', { name }), name);
+
+    for (const name of ['Health', 'Finished', 'Schedules', 'Workspaces', 'Work queue']) await tab(name);
+    await open(page.getByRole('link', { name: 'task #1', exact: true }), 'Job #1');
+    await tab('Backlog');
+    await page.getByRole('checkbox').nth(1).check();
+    await cancelSelected(page);
+    await sees(page, 'Cancelled 1 job.');
+    await settled(page);
+    await page.getByRole('checkbox', { name: 'Select all loaded jobs' }).check();
+    await check();
+    await press(page, 'Pause…');
+    await check();
   });
 }

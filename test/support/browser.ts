@@ -7,7 +7,7 @@ import { afterFile, afterTest } from './cleanup.ts';
 import { listen } from './listen.ts';
 import { chromium } from './needs.ts';
 import { ROOT } from './processes.ts';
-import { eventually } from './waiting.ts';
+import { eventually, sleep } from './waiting.ts';
 
 const QUIET = [
   '--disable-gpu',
@@ -33,7 +33,9 @@ export async function newTab(options) {
   page.on('pageerror', (error) => faults.push(error.message));
   page.on('console', (message) => message.text().includes('Content Security Policy') && faults.push(message.text()));
   page.on('request', (request) =>
-    (/^(http:\/\/127\.0\.0\.1|blob:|data:)/.test(request.url()) ? page.requests : faults).push(request.url()),
+    (/^(http:\/\/(\w+:\w+@)?127\.0\.0\.1|blob:|data:)/.test(request.url()) ? page.requests : faults).push(
+      request.url(),
+    ),
   );
   afterTest(async () => {
     await context.close();
@@ -42,22 +44,70 @@ export async function newTab(options) {
   return page;
 }
 
+export const ALL_ACTIONS = ['promote', 'demote', 'cancel', 'resume', 'pause', 'unpause', 'abort'];
+
+/** A host's route for actions, which passes on what the page posts, as in the docs. */
+export async function answerAction(host, request, response) {
+  const { action, ...selection } = JSON.parse(await text(request));
+  if (selection.until) selection.until = new Date(selection.until);
+  response.end(JSON.stringify(await host.queue[action](selection)));
+}
+
 /** Mounts the page as a host would, under a path of its own, and gives its URL. */
-export async function mountPage(host, { hasActions = false } = {}) {
-  const page = createWorkQueuePage(hasActions ? { actionsUrl: '/actions' } : undefined);
-  const origin = await listen(async (request, response) => {
-    if (request.url !== '/actions') return (request.url === '/graphql' ? host.handler : page)(request, response);
-    const { action, ...selection } = JSON.parse(await text(request));
-    response.end(JSON.stringify(await host.queue[action](selection)));
+export async function mountPage(host, { hasActions = false, actions } = {}) {
+  const page = createWorkQueuePage(hasActions || actions ? { actionsUrl: '/actions', actions } : undefined);
+  const origin = await listen((request, response) => {
+    if (request.url === '/actions') return answerAction(host, request, response);
+    if (request.url.startsWith('/incidents/'))
+      return response.writeHead(200, { 'content-type': 'text/html' }).end('<h1>An incident</h1>');
+    return (request.url === '/graphql' ? host.handler : page)(request, response);
   });
   return `${origin}/admin/queue`;
 }
 
-export async function openPage(host, search = '', { hasActions, ...options } = {}) {
+export async function openPage(host, search = '', { hasActions, actions, hasClock, ...options } = {}) {
   const page = await newTab(options);
-  await page.goto(`${await mountPage(host, { hasActions })}${search}`);
+  if (hasClock) await page.clock.install();
+  await page.goto(`${await mountPage(host, { hasActions, actions })}${search}`);
   await settled(page);
   return page;
+}
+
+/** Holds back the next request whose body has this text. It resolves, once that is sent, to Playwright's route for it. */
+export async function holdNext(page, inBody) {
+  let held;
+  await page.route('**/{graphql,actions}', (route) => {
+    if (held || !route.request().postData().includes(inBody)) return route.fallback();
+    held = route;
+  });
+  return () => eventually(() => held ?? Promise.reject(new Error(`No request with "${inBody}" was sent.`)));
+}
+
+/** Presses Refresh, and waits until that read has ended. */
+export async function refresh(page) {
+  // The button is at the top, and a real click would scroll there.
+  await page.locator('.read button', { hasText: 'Refresh' }).dispatchEvent('click');
+  await settled(page);
+}
+
+export const tick = (page, jobId) => page.getByRole('checkbox', { name: `Select job ${jobId}`, exact: true }).check();
+
+export async function cancelSelected(page) {
+  await press(page, 'Cancel');
+  await page
+    .getByRole('dialog')
+    .getByRole('button', { name: /^Cancel / })
+    .click();
+}
+
+/** Two clicks on one spot, as a person makes them. Each lands on whatever is there by then. */
+export async function doubleClick(page, button) {
+  await button.hover();
+  await page.mouse.down();
+  await page.mouse.up();
+  await sleep(200);
+  await page.mouse.down({ clickCount: 2 });
+  await page.mouse.up({ clickCount: 2 });
 }
 
 export const settled = (page) => page.locator('main[aria-busy=false]').waitFor();

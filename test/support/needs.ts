@@ -13,6 +13,7 @@ function needing(what, isThere) {
 /** PGlite takes one connection, and its socket server can drop that after an SQL error. */
 export const serverTest = needing('a real PostgreSQL server', hasServer);
 export const browserTest = needing('Chromium', chromium);
+export const serverAndBrowserTest = needing('Chromium and a real PostgreSQL server', hasServer && chromium);
 export const pgbouncerTest = needing('PgBouncer and a real PostgreSQL server', hasServer && pgbouncer);
 export const clusterTest = needing('PostgreSQL installed', findProgram('initdb'));
 export const tlsTest = needing('PostgreSQL installed, and OpenSSL', findProgram('initdb') && findProgram('openssl'));

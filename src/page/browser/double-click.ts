@@ -7,7 +7,9 @@ export function ignoreSecondClick(first: MouseEvent): void {
   if (first.detail === 0) return;
   function drop(second: MouseEvent): void {
     const distance = Math.hypot(second.clientX - first.clientX, second.clientY - first.clientY);
-    if (second.timeStamp - first.timeStamp > DOUBLE_CLICK_MS || distance > DOUBLE_CLICK_PIXELS) return;
+    // A mouse counts its clicks. Taps have to be timed.
+    const isSoon = second.detail > 1 || second.timeStamp - first.timeStamp <= DOUBLE_CLICK_MS;
+    if (!isSoon || distance > DOUBLE_CLICK_PIXELS) return;
     second.preventDefault();
     second.stopPropagation();
   }

@@ -28,6 +28,9 @@ export interface Source<Data> {
   isHistory?: boolean;
 }
 
+/** A read that is younger than this needs no repeating before a page is added to it. */
+const FRESH_MS = 3000;
+
 interface State<Data> {
   data?: Data | undefined;
   /** The route that `data` was read for. */
@@ -98,7 +101,8 @@ export function useRead<Data extends View>(source: Source<Data>, route: Route): 
   }
 
   async function addPage(signal: AbortSignal, name: string): Promise<void> {
-    const view = source.isHistory ? shown : await readScreen(signal, depths);
+    const isFresh = !state.error && Date.now() - (state.receivedAt ?? 0) < FRESH_MS;
+    const view = source.isHistory || isFresh ? shown : await readScreen(signal, depths);
     const list = view?.lists?.[name];
     if (!view || !list) return;
     try {
