@@ -27,7 +27,7 @@ export function serve({ databaseUrl, port, workspaceId, incidents }: ServeComman
     // After an outage, the driver would otherwise wait up to 20 seconds before it connects again.
     const sql = postgres(databaseUrl, {
       max: 4,
-      backoff: 0.5,
+      backoff: 0.1,
       connect_timeout: 5,
       query_timeout: LIMITS.readMs / 1000,
     });

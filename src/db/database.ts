@@ -30,6 +30,8 @@ const OWN_OPTIONS = {
   onnotice: (): void => {},
   unref_sockets: true,
 };
+/** Until its next try, the driver answers with the last error. Someone who asks just after an outage should not get that. */
+const CALLER_OPTIONS = { backoff: 0.1 };
 const IDLE_SECONDS = 15;
 
 function optionsOfUrl(url: string): postgres.ParsedOptions {
@@ -64,16 +66,19 @@ export class Database implements PoolOwner {
     this.prepare = prepare !== false && this.#options.prepare;
     this.isSingle = this.#options.max === 1;
 
-    const own = (max: number): RenewableClient => {
-      const client = new RenewableClient(() => this.openClient(max));
+    const own = (max: number, options?: object): RenewableClient => {
+      const client = new RenewableClient(() => this.openClient(max, options));
       this.#clients.push(client);
       return client;
     };
     const shared = this.isSingle ? (typeof source === 'string' ? own(1) : sourceOf(source)) : undefined;
-    const connections = (max: number): ConnectionSource => shared ?? own(max);
+    const connections = (max: number, options?: object): ConnectionSource => shared ?? own(max, options);
 
-    this.writes = new Pool(connections(this.#options.max), this, { isForHost: true });
-    this.reads = new Pool(connections(READ_CONNECTIONS), this, { timeoutMs: LIMITS.readMs, isForReads: true });
+    this.writes = new Pool(connections(this.#options.max, CALLER_OPTIONS), this, { isForHost: true });
+    this.reads = new Pool(connections(READ_CONNECTIONS, CALLER_OPTIONS), this, {
+      timeoutMs: LIMITS.readMs,
+      isForReads: true,
+    });
     const forEveryone = this.#clients.length;
     this.claims = new Pool(connections(4), this, { timeoutMs: BACKGROUND_MS });
     this.maintenance = new Pool(connections(2), this, { timeoutMs: BACKGROUND_MS, lockTimeoutMs: CHORE_LOCK_MS });
@@ -83,10 +88,10 @@ export class Database implements PoolOwner {
   }
 
   /** A new client with the host's settings. The caller ends it. */
-  openClient(max: number): postgres.Sql {
+  openClient(max: number, options?: object): postgres.Sql {
     const { prepare } = this;
     const idle = { idle_timeout: this.#options.idle_timeout || IDLE_SECONDS };
-    return postgres({ ...(this.#options as object), ...OWN_OPTIONS, ...idle, prepare, max });
+    return postgres({ ...(this.#options as object), ...OWN_OPTIONS, ...options, ...idle, prepare, max });
   }
 
   /** What tells this database's metrics from another's, in OpenTelemetry's words. */

@@ -24,7 +24,7 @@ function logFault(fields: object, message: string): void {
 /** A small incident platform that uses the queue as any host would. */
 export async function startPlatform(databaseUrl: string): Promise<Platform> {
   // After an outage, the driver would otherwise wait up to 20 seconds before it connects again.
-  const client = postgres(databaseUrl, { onnotice: () => {}, backoff: 0.5 });
+  const client = postgres(databaseUrl, { onnotice: () => {}, backoff: 0.1 });
   const db = drizzle(client);
   const queue = createWorkQueue<Payloads>({
     database: client,

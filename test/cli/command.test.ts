@@ -180,6 +180,8 @@ for (const command of ['serve', 'demo']) {
     for (const endsAt = performance.now() + 8000; performance.now() < endsAt; await sleep(20))
       expect((await site.request(INCIDENTS)).errors).toBeDefined();
     proxy.comeBack();
+    // No person is quicker than this.
+    await sleep(200);
     expect((await site.request(INCIDENTS)).errors).toBeUndefined();
   });
 }

@@ -1,4 +1,4 @@
-import { accessibilityFaults, doubleClick, newTab, press, sees } from '../support/browser.ts';
+import { accessibilityFaults, newTab, press, sees } from '../support/browser.ts';
 import { createDatabase } from '../support/database.ts';
 import { startDemo } from '../support/demo.ts';
 import { browserTest, serverAndBrowserTest } from '../support/needs.ts';
@@ -51,11 +51,18 @@ serverAndBrowserTest('a double click on Retry retries one job', async () => {
   const { demo, host, page } = await startDemoWith(['inc-900']);
   await host.runUntilDead(times(12, () => ({ workspaceId, incidentId: 'inc-900' })));
   await page.goto(`${demo.origin}/incidents/inc-900`);
-  // The page comes back scrolled to the top, where the first job's button is then under the pointer.
   const buttons = page.getByRole('button', { name: 'Retry task' });
-  const { y } = await buttons.first().boundingBox();
-  await buttons.nth(3).evaluate((button, top) => scrollBy(0, button.getBoundingClientRect().top - top - 12), y);
-  await doubleClick(page, buttons.nth(3));
+  // The next page is held at 200 ms after it has loaded, when the second click comes down on another job's button.
+  await page.addInitScript(() =>
+    addEventListener('load', () => {
+      for (const animation of document.getAnimations()) {
+        animation.pause();
+        animation.currentTime = 200;
+      }
+    }),
+  );
+  await Promise.all([page.waitForEvent('load'), buttons.first().click()]);
+  await buttons.first().click({ force: true });
 
   await sees(page, 'Retried by Demo user');
   await page.reload();

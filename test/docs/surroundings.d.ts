@@ -23,6 +23,7 @@ declare global {
   function markDegraded(workspaceId: string, incidentId: string): Promise<void>;
   function investigate(incidentId: string | null, depth: number, signal: AbortSignal): Promise<void>;
   function mayManage(request: import('express').Request, workspaceId: unknown): Promise<boolean>;
+  function csrfTokenOf(request: import('node:http').IncomingMessage): Promise<string>;
   const incidents: typeof import('./tables.js').incidents;
   const messages: typeof import('./tables.js').messages;
 }
