@@ -4,12 +4,15 @@ import { RANKS } from './priority.js';
 // Decides who gets a worker's free slots: priority first, then fairness among workspaces, within the room that limits leave.
 
 /** The ready jobs of one type, agent, priority and workspace, in the order in which they fell due. */
-export interface Lane {
+export interface LaneName {
   type: string;
   /** Empty for the jobs that any worker may take. */
   agent: string;
   rank: number;
   workspaceId: string;
+}
+
+export interface Lane extends LaneName {
   /** The key of its first job, as last seen: its `runAt` in seconds since 1970, and its id. */
   runAt: number;
   jobId: string;
@@ -52,6 +55,12 @@ const ALL_TYPES = '';
 export interface Level {
   type: string;
   rank: number;
+}
+
+/** Each of these types at every priority, highest first. */
+export function levelsOf(types: Iterable<string>): Level[] {
+  const all = [...types];
+  return RANKS.flatMap((rank) => all.map((type) => ({ type, rank })));
 }
 
 interface Turn extends Level {

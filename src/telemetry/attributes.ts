@@ -5,9 +5,8 @@ export const SCOPE: string = 'workqueue';
 
 /** In OpenTelemetry's messaging conventions, a job is a message and its type is the destination. */
 export function attributesOf(type: string | undefined, operation?: 'send' | 'process'): Attributes {
-  return {
-    'messaging.system': SCOPE,
-    ...(type !== undefined && { 'messaging.destination.name': type }),
-    ...(operation && { 'messaging.operation.name': operation }),
-  };
+  const attributes: Attributes = { 'messaging.system': SCOPE };
+  if (type !== undefined) attributes['messaging.destination.name'] = type;
+  if (operation) attributes['messaging.operation.name'] = operation;
+  return attributes;
 }

@@ -1,18 +1,43 @@
-import { context, isSpanContextValid, type Link, type Span, SpanKind, SpanStatusCode, trace } from '@opentelemetry/api';
+import {
+  context,
+  INVALID_SPAN_CONTEXT,
+  isSpanContextValid,
+  type Link,
+  type Span,
+  SpanKind,
+  SpanStatusCode,
+  type Tracer,
+  type TracerProvider,
+  trace,
+} from '@opentelemetry/api';
 import { attributesOf, SCOPE } from './attributes.js';
 
 // Until the host sets up OpenTelemetry, every span is one that records nothing.
 
+let current: { provider: TracerProvider; tracer: Tracer } | undefined;
+
+/** The host may set up its provider after the queue is made, so this looks each time. */
+function tracer(): Tracer {
+  const provider = trace.getTracerProvider();
+  if (provider !== current?.provider) current = { provider, tracer: provider.getTracer(SCOPE) };
+  return current.tracer;
+}
+
 function startSpan(operation: 'send' | 'process', type: string | undefined, links: Link[] = []): Span {
-  return trace.getTracer(SCOPE).startSpan(type === undefined ? operation : `${operation} ${type}`, {
+  const attributes = attributesOf(type, operation);
+  attributes['messaging.operation.type'] = operation;
+  return tracer().startSpan(type === undefined ? operation : `${operation} ${type}`, {
     kind: operation === 'send' ? SpanKind.PRODUCER : SpanKind.CONSUMER,
-    attributes: { ...attributesOf(type, operation), 'messaging.operation.type': operation },
+    attributes,
     links,
   });
 }
 
 export function inSpan<Result>(span: Span, work: () => Result): Result {
-  return isSpanContextValid(span.spanContext()) ? context.with(trace.setSpan(context.active(), span), work) : work();
+  const ids = span.spanContext();
+  return ids !== INVALID_SPAN_CONTEXT && isSpanContextValid(ids)
+    ? context.with(trace.setSpan(context.active(), span), work)
+    : work();
 }
 
 /** `error` must be safe to show. The thrown value itself is never recorded, since it may hold secrets. */
@@ -50,6 +75,7 @@ export function startAttemptSpan({ jobId, type, workspaceId, attempts, tracepare
       ? [{ context: { traceId, spanId, traceFlags: Number.parseInt(flags, 16), isRemote: true } }]
       : [];
   const span = startSpan('process', type, links);
+  if (!span.isRecording()) return span;
   return span.setAttributes({
     'messaging.message.id': jobId,
     'workqueue.workspace.id': workspaceId,

@@ -84,7 +84,13 @@ export class Attempt implements Claim {
         countStart(job.type, job.waitedSeconds);
         return inSpan(span, () => handler(jobOf(job), context));
       });
-      if (this.outcome === undefined) this.outcome = { kind: 'completed', jobId: this.jobId, token: this.token };
+      if (this.outcome === undefined)
+        this.outcome = {
+          kind: 'completed',
+          jobId: this.jobId,
+          token: this.token,
+          hasUniqueKey: job.uniqueKey !== null,
+        };
     } catch (thrown) {
       if (this.outcome === undefined) this.outcome = this.#outcomeOf(thrown, settings);
     }

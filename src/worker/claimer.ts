@@ -1,9 +1,19 @@
 import { randomUUID } from 'node:crypto';
-import { type FreeSlots, type Lane, planClaim, runningKey, type Share, Turns } from '../model/claim-plan.js';
+import { isDeepStrictEqual } from 'node:util';
+import {
+  type FreeSlots,
+  type Lane,
+  type LaneName,
+  levelsOf,
+  planClaim,
+  runningKey,
+  type Share,
+  Turns,
+} from '../model/claim-plan.js';
 import { groupBy } from '../model/group-by.js';
-import type { Claim } from '../model/job.js';
 import { type Claimant, type ClaimRequest, completeAndClaim, recoverClaim } from '../write/claim.js';
 import type { ClaimedJob } from '../write/claim-statement.js';
+import type { Completion } from '../write/complete.js';
 import type { Skipped } from '../write/held-jobs.js';
 import { isRefusal } from '../write/outcomes.js';
 import { type Survey, survey } from '../write/survey.js';
@@ -12,8 +22,11 @@ import { HerdGuard } from './herd-guard.js';
 import { SearchBudget } from './search-budget.js';
 import { suspectPermit } from './suspect-permit.js';
 
-/** A survey lasts ten times as long as it took, within these bounds. The turns among workspaces may lag that far. */
-const SURVEY_LASTS = { times: 10, leastMs: 5, mostMs: 20 };
+/**
+ * A survey lasts a multiple of the time that it took, within these bounds, or until work is announced. The turns among
+ * workspaces may lag that far, so one that has not found them all lasts less long.
+ */
+const SURVEY_LASTS = { times: 20, timesIfPartial: 10, leastMs: 5, mostMs: 20 };
 /** A worker with no free slot still surveys this often, which admits the scheduled jobs that have fallen due. */
 const FULL_SURVEY_LASTS_MS = 400;
 
@@ -61,6 +74,12 @@ export class Claimer {
   #surveyLastsMs = SURVEY_LASTS.leastMs;
   #isPartial = false;
   #hasClaimedSinceSurvey = false;
+  /** Whether work may have come since the last survey began. */
+  #hasNews = false;
+  /** The lane of the one job that is known to have come since then. */
+  #announced: LaneName | undefined;
+  /** Whether the next claim is for that lane, in place of a survey. */
+  #isSkippingSurvey = false;
 
   /** How the last claim went. After a short one, the other lanes that are known get their chance before the next survey. */
   #lastClaim: 'full' | 'short' | 'outdated' = 'full';
@@ -84,28 +103,53 @@ export class Claimer {
 
   /** For when work may have come that the last survey did not see. */
   forgetSurvey(): void {
-    this.#surveyedAt = Math.min(this.#surveyedAt, performance.now() - SURVEY_LASTS.mostMs);
+    this.#hasNews = true;
+  }
+
+  /** For when one job has come to this lane. Says whether this worker may take it. */
+  noteNewJob(lane: LaneName): boolean {
+    const { agent, workspaceId = lane.workspaceId } = this.#claimant;
+    if (lane.workspaceId !== workspaceId || !['', agent].includes(lane.agent)) return false;
+    // A job that this process has enqueued is announced twice: at once, and by the database.
+    if (this.#announced && !isDeepStrictEqual(this.#announced, lane)) this.forgetSurvey();
+    this.#announced = lane;
+    return true;
+  }
+
+  /** A worker that knows of no other work goes straight for an announced job. Its claim makes sure that there is none. */
+  #trySkippingSurvey(free: FreeSlots): boolean {
+    const lane = this.#announced;
+    this.#announced = undefined;
+    if (!lane) return false;
+    const isIdle = !this.#hasNews && this.#lastClaim !== 'outdated' && performance.now() < this.#surveyDueAt;
+    const isQuick = this.#surveyBudget.restMs === 0 && this.#claimBudget.restMs === 0;
+    this.#isSkippingSurvey =
+      isIdle && isQuick && free.byType.has(lane.type) && !this.isLimited(lane.type) && this.#lanes.length === 0;
+    if (this.#isSkippingSurvey) this.#lanes = [{ ...lane, runAt: 0, jobId: '0', startsWithSuspect: false, room: null }];
+    else this.forgetSurvey();
+    return this.#isSkippingSurvey;
   }
 
   #needsSurvey(free: FreeSlots): boolean {
     if (this.#lastClaim === 'outdated') return true;
     if (this.#surveyBudget.restMs > 0) return false;
     const knowsOfWork = this.#lanes.some(({ type }) => free.byType.has(type));
-    if (this.#lastClaim === 'short') return !knowsOfWork && this.#isPartial && this.#hasClaimedSinceSurvey;
+    if (this.#lastClaim === 'short')
+      return !knowsOfWork && (this.#hasNews || (this.#isPartial && this.#hasClaimedSinceSurvey));
     const age = performance.now() - this.#surveyedAt;
     if (performance.now() >= this.#surveyDueAt) return true;
     // The room under a limit changes with every worker's claims and outcomes.
     if (this.#lanes.some(({ type }) => free.byType.has(type) && this.isLimited(type))) return true;
-    return free.total === 0 ? age >= FULL_SURVEY_LASTS_MS : age >= this.#surveyLastsMs || !knowsOfWork;
+    return free.total === 0 ? age >= FULL_SURVEY_LASTS_MS : this.#hasNews || age >= this.#surveyLastsMs || !knowsOfWork;
   }
 
   async surveyIfNeeded(free: FreeSlots): Promise<void> {
-    if (this.#needsSurvey(free)) await this.survey();
+    if (!this.#trySkippingSurvey(free) && this.#needsSurvey(free)) await this.survey();
   }
 
   async survey(): Promise<void> {
-    // A survey lasts from its end, unless `forgetSurvey` is called while it is under way.
-    this.#surveyedAt = Infinity;
+    this.#hasNews = false;
+    this.#isSkippingSurvey = false;
     const startedAt = performance.now();
     try {
       const found = await survey(this.#context, this.#claimant, this.#slotsByType, this.#turns);
@@ -114,15 +158,18 @@ export class Claimer {
         (lane) => this.#lockedShares.size === 0 || !this.#lockedShares.has(shareKey(lane)),
       );
       this.#running = new Map(found.lanes.map((lane) => [runningKey(lane), lane.running]));
-      const lastsMs = SURVEY_LASTS.times * (performance.now() - startedAt);
+      const lastsMs =
+        (found.isPartial ? SURVEY_LASTS.timesIfPartial : SURVEY_LASTS.times) * (performance.now() - startedAt);
       this.#surveyLastsMs = Math.min(Math.max(lastsMs, SURVEY_LASTS.leastMs), SURVEY_LASTS.mostMs);
       this.#isPartial = found.isPartial;
       this.#holds = found;
       this.#surveyDueAt = found.isAdmitting ? 0 : performance.now() + found.opensInMs;
       this.#hasClaimedSinceSurvey = false;
       this.#surveyBudget.spend(found.ms, found.lookups);
-    } finally {
-      this.#surveyedAt = Math.min(this.#surveyedAt, performance.now());
+      this.#surveyedAt = performance.now();
+    } catch (error) {
+      this.forgetSurvey();
+      throw error;
     }
   }
 
@@ -140,13 +187,19 @@ export class Claimer {
   }
 
   /** Records the completions, and claims for the free slots. */
-  async completeAndClaim(completed: readonly Claim[], free: FreeSlots): Promise<Claimed & { skipped: Skipped[] }> {
+  async completeAndClaim(completed: readonly Completion[], free: FreeSlots): Promise<Claimed & { skipped: Skipped[] }> {
     const { roomByType, hasHolds } = this.#holds;
     const running = (type: string, workspaceId: string): number =>
       this.#running.get(runningKey({ type, workspaceId })) ?? 0;
     const plan = planClaim({ lanes: this.#lanes, free, running, roomByType, turns: this.#turns });
     const { shares } = plan;
-    const emptyLevels = this.#claimBudget.restMs > 0 ? [] : plan.emptyLevels;
+    const isUnsurveyed = this.#isSkippingSurvey;
+    this.#isSkippingSurvey = false;
+    const emptyLevels = isUnsurveyed
+      ? levelsOf(free.byType.keys())
+      : this.#claimBudget.restMs > 0
+        ? []
+        : plan.emptyLevels;
     const limitedTypes = [...new Set(shares.map(({ type }) => type))].filter((type) => this.isLimited(type));
     const growth = this.#herdGuard.growthIn(shares, running);
     const token = randomUUID();
@@ -160,6 +213,7 @@ export class Claimer {
       completed,
       shares,
       emptyLevels,
+      isUnsurveyed,
       hasHolds,
       limitedTypes,
       growth,
@@ -181,6 +235,7 @@ export class Claimer {
       if (!heldTypes.includes(turn.type)) this.#turns.serve(turn);
     }
     this.#lastClaim = isOutranked || heldTypes.length > 0 ? 'outdated' : this.#learnFrom(shares, jobs);
+    if (isUnsurveyed) this.#lanes = [];
     for (const type of limitedTypes) {
       if (jobs.some((job) => job.type === type)) this.#forgetLanesOf(type);
     }

@@ -3,7 +3,7 @@ import type { Claim } from '../model/job.js';
 import type { Claimant } from '../write/claim.js';
 import type { ClaimedJob } from '../write/claim-statement.js';
 import type { Skipped } from '../write/held-jobs.js';
-import { ANY_TYPE } from '../write/notifier.js';
+import { ANY_TYPE, type WakeUp } from '../write/notifier.js';
 import { isRefusal, type Outcome, recordIfStillHeld } from '../write/outcomes.js';
 import type { WriteContext } from '../write/write-context.js';
 import { Attempt } from './attempt.js';
@@ -77,8 +77,11 @@ export class Dispatcher {
     );
   }
 
-  wake(type: string): void {
-    if (type === ANY_TYPE || this.#handlers.has(type)) this.#claimer.forgetSurvey();
+  wake(wakeUp: WakeUp): void {
+    const { type } = wakeUp;
+    if (type !== ANY_TYPE && !this.#handlers.has(type)) return;
+    if (!('rank' in wakeUp)) this.#claimer.forgetSurvey();
+    else if (!this.#claimer.noteNewJob(wakeUp)) return;
     if (type !== ANY_TYPE && !this.#slots.hasFreeSlotFor(type)) return;
     this.#pollMs = FIRST_POLL_MS;
     this.#loop?.wake();
@@ -140,7 +143,7 @@ export class Dispatcher {
 
   /** If it rejects, sending the same outcomes again is safe. */
   async #recordAndClaim(outcomes: Outcome[], mayClaim: boolean): Promise<Recorded> {
-    const completed = outcomes.filter(({ kind }) => kind === 'completed');
+    const completed = outcomes.filter((outcome) => outcome.kind === 'completed');
     const setbacks = outcomes.filter((outcome) => outcome.kind !== 'completed');
     // Setbacks are rare and their statement is long, so they commit apart from the claim.
     const skipped =

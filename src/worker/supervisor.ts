@@ -33,8 +33,8 @@ export class Supervisor {
       this.#shared ??= {
         maintenance: new Maintenance(this.#context, () => this.#held()),
         unsubscribe: this.#context.notifier.subscribe({
-          onWork: (type) => {
-            for (const { dispatcher } of this.#workers) dispatcher.wake(type);
+          onWork: (wakeUp) => {
+            for (const { dispatcher } of this.#workers) dispatcher.wake(wakeUp);
           },
           onAbort: (claim) => {
             for (const { dispatcher } of this.#workers) dispatcher.abort(claim);

@@ -13,7 +13,7 @@ import {
 } from '../db/eligibility.js';
 import { jobFields, joinFacts } from '../db/job-fields.js';
 import { lockOnName } from '../db/locks.js';
-import { type Columns, columnsOf, insertFrom, type RowOf, selectList } from '../db/rows.js';
+import { type Columns, columnsOf, insertFrom, type RowOf, sameFor, selectList } from '../db/rows.js';
 import { processingJobs } from '../db/schema/processing-jobs.js';
 import { QUEUED_INDEX, queuedJobs } from '../db/schema/queued-jobs.js';
 import { limitedStarts, typeLimits } from '../db/schema/type-limits.js';
@@ -59,6 +59,8 @@ export interface ClaimShape {
   /** Whether the plan has a limited type. */
   hasLimits: boolean;
   hasGrowth: boolean;
+  /** Whether the plan's one lane was announced and not surveyed. Its level is then among the empty ones, apart from that lane. */
+  isUnsurveyed: boolean;
 }
 
 export function claimedFields(row: Parameters<typeof jobFields>[0] & Pick<Columns<typeof queuedJobs>, 'failures'>) {
@@ -72,11 +74,18 @@ export function claimedFields(row: Parameters<typeof jobFields>[0] & Pick<Column
 
 export type ClaimedJob = RowOf<ReturnType<typeof claimedFields>>;
 
-/** Every row tells of the search. When it gives no job, there is one row for that alone. */
-export type ClaimRow = { isOutranked: boolean; heldTypes: string[] | null; searchMs: number; jobs: number } & (
-  | ClaimedJob
-  | { jobId: null }
-);
+export interface Search {
+  /** Whether nothing was claimed because a level that the plan took to be empty is not. */
+  isOutranked: boolean;
+  /** The types that were not claimed because of a pause, a limit or another worker's claim that the plan did not know of. */
+  heldTypes: string[];
+  jobs: number;
+  /** How long the server took to find the jobs. */
+  searchMs: number;
+}
+
+/** One row tells of the search, and each other one is a job. */
+export type ClaimRow = { search: Search } | ({ search: null } & ClaimedJob);
 
 /** Where several lanes of a workspace compete for the same slots, its longest due jobs get them. */
 const LONGEST_DUE_OF_CANDIDATES: SQL = sql`
@@ -90,20 +99,24 @@ const LONGEST_DUE_OF_CANDIDATES: SQL = sql`
   ) by_workspace
   WHERE quota IS NULL OR place_in_workspace <= quota`;
 
-export const claimStatement = byShape(({ isDedicated, lanesCompete, hasHolds, hasLimits, hasGrowth }: ClaimShape) =>
-  statement<ClaimRow>()(CLAIM_TYPES, (given) => {
-    const only = (isNeeded: boolean, part: SQL): SQL => (isNeeded ? part : sql``);
-    const claimed = columnsOf(queuedJobs, 'claimed');
-    const attempts = sql`${claimed.attempts} + 1`;
+export const claimStatement = byShape(
+  ({ isDedicated, lanesCompete, hasHolds, hasLimits, hasGrowth, isUnsurveyed }: ClaimShape) =>
+    statement<ClaimRow>()(CLAIM_TYPES, (given) => {
+      const only = (isNeeded: boolean, part: SQL): SQL => (isNeeded ? part : sql``);
+      const claimed = columnsOf(queuedJobs, 'claimed');
+      const attempts = sql`${claimed.attempts} + 1`;
 
-    const mayBeTaken = sql`(NOT ${isSuspect(queuedJobs.rescues)} OR ${queuedJobs.id} = ${given.suspectId})`;
-    const readyAtLevel = sql`${queuedJobs}
+      const jobColumns = claimedFields({ ...claimed, attempts });
+
+      const mayBeTaken = sql`(NOT ${isSuspect(queuedJobs.rescues)} OR ${queuedJobs.id} = ${given.suspectId})`;
+      const readyAtLevel = sql`${queuedJobs}
       WHERE ${QUEUED_INDEX.ready} AND ${queuedJobs.type} = level.type AND ${queuedJobs.rank} = level.rank AND ${queuedJobs.agent} = agent.name
-        ${only(isDedicated, sql`AND ${queuedJobs.workspaceId} = ${given.onlyWorkspace}`)}`;
-    const workspaceAfter = (previous: SQL): SQL =>
-      sql`(SELECT ${queuedJobs.workspaceId} FROM ${readyAtLevel} AND ${queuedJobs.workspaceId} > ${previous} ORDER BY 1 LIMIT 1)`;
-    const anyReadyJob = sql`SELECT FROM ${readyAtLevel} AND ${mayBeTaken} FOR UPDATE SKIP LOCKED`;
-    const readyJobWithRoom = sql`
+        ${only(isDedicated, sql`AND ${queuedJobs.workspaceId} = ${given.onlyWorkspace}`)}
+        ${only(isUnsurveyed, sql`AND (${queuedJobs.type}, ${queuedJobs.agent}, ${queuedJobs.rank}, ${queuedJobs.workspaceId}) <> (SELECT type, agent, rank, workspace_id FROM lanes)`)}`;
+      const workspaceAfter = (previous: SQL): SQL =>
+        sql`(SELECT ${queuedJobs.workspaceId} FROM ${readyAtLevel} AND ${queuedJobs.workspaceId} > ${previous} ORDER BY 1 LIMIT 1)`;
+      const anyReadyJob = sql`SELECT FROM ${readyAtLevel} AND ${mayBeTaken} FOR UPDATE SKIP LOCKED`;
+      const readyJobWithRoom = sql`
       WITH RECURSIVE hops (workspace_id) AS (
         SELECT ${workspaceAfter(sql`''`)} WHERE ${hasRoom(roomOfType(sql`level.type`))}
         UNION ALL SELECT ${workspaceAfter(sql`hops.workspace_id`)} FROM hops WHERE workspace_id IS NOT NULL
@@ -112,7 +125,7 @@ export const claimStatement = byShape(({ isDedicated, lanesCompete, hasHolds, ha
       WHERE CASE WHEN hops.workspace_id IS NOT NULL AND ${hasRoom(roomInWorkspace(sql`hops.workspace_id`, sql`level.type`))}
         THEN EXISTS (SELECT FROM ${readyAtLevel} AND ${queuedJobs.workspaceId} = hops.workspace_id AND ${mayBeTaken} FOR UPDATE SKIP LOCKED) END`;
 
-    return sql`
+      return sql`
       WITH lanes AS MATERIALIZED (
         SELECT * FROM unnest(${given.types}, ${given.agents}, ${given.ranks}, ${given.workspaceIds}, ${given.runAts}, ${given.jobIds}, ${given.jobs}, ${given.quotas})
           AS lane (type, agent, rank, workspace_id, run_at, id, share, quota)
@@ -150,7 +163,7 @@ export const claimStatement = byShape(({ isDedicated, lanesCompete, hasHolds, ha
         )}
       ),
       -- Starting at each lane's key passes over the index entries of the jobs that have left it.
-      candidates AS (
+      ${lanesCompete ? sql`candidates` : sql`claimed`} AS MATERIALIZED (
         SELECT job.*, lane.share, lane.quota
         FROM lanes lane,
         LATERAL (
@@ -162,7 +175,7 @@ export const claimStatement = byShape(({ isDedicated, lanesCompete, hasHolds, ha
         ) job
         WHERE NOT EXISTS (TABLE outranked) AND lane.type <> ALL(ARRAY(TABLE held))
       ),
-      claimed AS MATERIALIZED (${lanesCompete ? LONGEST_DUE_OF_CANDIDATES : sql`TABLE candidates`}),
+      ${only(lanesCompete, sql`claimed AS MATERIALIZED (${LONGEST_DUE_OF_CANDIDATES}),`)}
       deleted AS (DELETE FROM ${queuedJobs} WHERE ${queuedJobs.id} = ANY(ARRAY(SELECT id FROM claimed))),
       started AS (
         ${insertFrom(processingJobs, {
@@ -191,17 +204,18 @@ export const claimStatement = byShape(({ isDedicated, lanesCompete, hasHolds, ha
           FROM claimed GROUP BY ${claimed.type} HAVING ${fromLimitsOf(claimed.type, sql`${typeLimits.rateStarts}`)} IS NOT NULL
         ),`,
       )}
-      search AS MATERIALIZED (
-        SELECT EXISTS (TABLE outranked) AS "isOutranked", (SELECT json_agg(type) FROM held) AS "heldTypes",
-          count(*)::int AS jobs, ${ELAPSED_MS} AS "searchMs"
+      search AS (
+        SELECT json_build_object(
+          'isOutranked', EXISTS (TABLE outranked), 'heldTypes', ARRAY(TABLE held), 'jobs', count(*), 'searchMs', ${ELAPSED_MS}
+        ) AS search
         FROM claimed
       )
       ${
         // A worker that is too slow to read a long reply would keep a limit's lock, so it reads its jobs after the commit.
         hasLimits
-          ? sql`SELECT search.*, NULL AS "jobId" FROM search`
-          : sql`SELECT search.*, job.* FROM search
-            LEFT JOIN (SELECT ${selectList(claimedFields({ ...claimed, attempts }))} FROM claimed ${joinFacts(claimed.id)}) job ON true`
+          ? sql`TABLE search`
+          : sql`SELECT search, ${selectList(sameFor(Object.keys(jobColumns), () => sql`NULL`))} FROM search
+            UNION ALL SELECT NULL, ${selectList(jobColumns)} FROM claimed ${joinFacts(claimed.id)}`
       }`;
-  }),
+    }),
 );

@@ -5,10 +5,17 @@ import { selectList } from '../db/rows.js';
 import { PROCESSING_INDEX, processingJobs } from '../db/schema/processing-jobs.js';
 import { type Statement, statement } from '../db/statement.js';
 import { type Level, runningKey, type Share } from '../model/claim-plan.js';
-import type { Claim, Job } from '../model/job.js';
+import type { Job } from '../model/job.js';
 import { compareJobIds } from '../model/job-id.js';
-import { type ClaimedJob, type ClaimRow, type ClaimShape, claimedFields, claimStatement } from './claim-statement.js';
-import { completeIfStillHeld } from './complete.js';
+import {
+  type ClaimedJob,
+  type ClaimRow,
+  type ClaimShape,
+  claimedFields,
+  claimStatement,
+  type Search,
+} from './claim-statement.js';
+import { type Completion, completeIfStillHeld, findSkipped } from './complete.js';
 import type { Skipped } from './held-jobs.js';
 import type { WriteContext } from './write-context.js';
 
@@ -49,9 +56,11 @@ export interface ClaimRequest {
   claimant: Claimant;
   /** Drawn at random for this claim. */
   token: string;
-  completed: readonly Claim[];
+  completed: readonly Completion[];
   shares: readonly Share[];
   emptyLevels: readonly Level[];
+  /** Whether its one share is for a job that was announced, with no survey. */
+  isUnsurveyed: boolean;
   hasHolds: boolean;
   /** The types among the shares that have limits. */
   limitedTypes: readonly string[];
@@ -60,18 +69,14 @@ export interface ClaimRequest {
   suspectId: string | undefined;
 }
 
-export interface ClaimResult {
+export interface ClaimResult extends Omit<Search, 'jobs'> {
   /** The completed jobs that were not recorded. */
   skipped: Skipped[];
   /** In the order in which they should start. */
   jobs: ClaimedJob[];
-  /** Whether nothing was claimed because a level that the plan took to be empty is not. */
-  isOutranked: boolean;
-  /** The types that were not claimed because of a pause, a limit or another worker's claim that the plan did not know of. */
-  heldTypes: string[];
-  /** How long the server took to find the jobs. */
-  searchMs: number;
 }
+
+const NO_SEARCH: Search = { isOutranked: false, heldTypes: [], jobs: 0, searchMs: 0 };
 
 function claimOf(request: ClaimRequest, growthLocks: number[]): Statement<ClaimRow> {
   const { claimant, token, shares, emptyLevels, hasHolds, limitedTypes, growth } = request;
@@ -82,6 +87,7 @@ function claimOf(request: ClaimRequest, growthLocks: number[]): Statement<ClaimR
     hasHolds,
     hasLimits: limitedTypes.length > 0,
     hasGrowth: growth.length > 0,
+    isUnsurveyed: request.isUnsurveyed,
   };
   return claimStatement(shape)({
     workerId: claimant.workerId,
@@ -146,19 +152,18 @@ export async function completeAndClaim(context: WriteContext, request: ClaimRequ
   // Every worker takes these locks in the same order, so none deadlocks.
   const limitLocks = request.limitedTypes.map(lockNumberOf).sort((a, b) => a - b);
   const growthLocks = request.growth.map((each) => lockNumberOf(runningKey(each)));
-  const [skipped, , rows] = await context.db.claims.runBatch([
+  const [[completion], , rows] = await context.db.claims.runBatch([
     request.completed.length > 0 && completeIfStillHeld(request.completed),
     isClaiming && LOCK({ limitLocks, growthLocks, tokenLock: lockNumberOf(request.token) }),
     isClaiming && claimOf(request, growthLocks),
   ]);
-  const [search] = rows;
-  const given = rows.filter((row) => row.jobId !== null);
+  const search = rows.find((row) => row.search !== null)?.search ?? NO_SEARCH;
+  const given = rows.filter((row) => row.search === null);
+  const hasSkipped = (completion?.jobs ?? 0) < request.completed.length;
   return {
-    skipped,
-    jobs: given.length < (search?.jobs ?? 0) ? await findClaimed(context, request) : inStartingOrder(given),
-    isOutranked: search?.isOutranked ?? false,
-    heldTypes: search?.heldTypes ?? [],
-    searchMs: search?.searchMs ?? 0,
+    ...search,
+    skipped: hasSkipped ? await context.db.claims.run(findSkipped(request.completed)) : [],
+    jobs: given.length < search.jobs ? await findClaimed(context, request) : inStartingOrder(given),
   };
 }
 

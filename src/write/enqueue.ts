@@ -7,13 +7,14 @@ import { queuedJobs } from '../db/schema/queued-jobs.js';
 import { uniqueKeys } from '../db/schema/unique-keys.js';
 import { byShape, type Parameters, statement, type Values } from '../db/statement.js';
 import { errorText } from '../errors/error-text.js';
+import type { LaneName } from '../model/claim-plan.js';
 import { RANK } from '../model/priority.js';
 import { type Settings, settingsOf } from '../model/settings.js';
 import { countEnqueued } from '../telemetry/metrics.js';
 import { activeTraceparent, endSpan, inSpan, startEnqueueSpan } from '../telemetry/spans.js';
 import type { CheckedJob } from '../validation/new-job.js';
 import { INSERT_NEW_JOBS, NEXT_JOB_ID, takeUniqueKeys } from './insert-jobs.js';
-import { ANY_TYPE, notifies } from './notifier.js';
+import { ANY_TYPE, notifies, type WakeUp } from './notifier.js';
 import type { WriteContext } from './write-context.js';
 
 export interface Enqueued {
@@ -43,6 +44,10 @@ type JobField = keyof typeof JOB_LISTS;
 const JOB_FIELDS = Object.keys(JOB_LISTS) as JobField[];
 const COLUMNS: Record<JobField, Column> = { ...getTableColumns(jobs), ...getTableColumns(queuedJobs) };
 
+function laneOf({ type, agent, priority, workspaceId }: CheckedJob): LaneName {
+  return { type, agent: agent ?? '', rank: RANK[priority ?? 'NORMAL'], workspaceId };
+}
+
 export function listsOf(jobs: CheckedJob[], settings: Settings): Values<typeof JOB_LISTS> {
   function listOf<Value>(read: (job: CheckedJob) => Value | null | undefined): (Value | null)[] {
     const values = jobs.map((job) => read(job) ?? null);
@@ -54,8 +59,8 @@ export function listsOf(jobs: CheckedJob[], settings: Settings): Values<typeof J
     traceparent: listOf(() => traceparent),
     workspaceId: listOf((job) => job.workspaceId),
     type: listOf((job) => job.type),
-    agent: listOf((job) => job.agent ?? ''),
-    rank: listOf((job) => RANK[job.priority ?? 'NORMAL']),
+    agent: listOf((job) => laneOf(job).agent),
+    rank: listOf((job) => laneOf(job).rank),
     maxAttempts: listOf((job) => job.maxAttempts ?? settingsOf(settings, job.type).maxAttempts),
     description: listOf((job) => job.description),
     incidentId: listOf((job) => job.incidentId),
@@ -118,7 +123,7 @@ const findHolders = byShape((isInHostTransaction: boolean) =>
 interface Insertion {
   connection: Connection;
   isInHostTransaction: boolean;
-  /** The type to notify at commit, or null. */
+  /** The payload to notify with at commit, or null. */
   wake: string | null;
 }
 
@@ -148,11 +153,11 @@ const EXTRA_WAIT_MS_PER_JOB = 0.02;
 function enqueueAlone(
   { db, settings, notifier, lockWaits }: WriteContext,
   jobs: CheckedJob[],
-  type: string,
+  wakeUp: WakeUp,
 ): Promise<Enqueued[]> {
   const insertOn = (connection: Connection, wake: string | null): Promise<Enqueued[]> =>
     insertJobs(settings, jobs, { connection, isInHostTransaction: false, wake });
-  if (!jobs.some((job) => job.uniqueKey)) return notifier.aroundEnqueue(type, (wake) => insertOn(db.writes, wake));
+  if (!jobs.some((job) => job.uniqueKey)) return notifier.aroundEnqueue(wakeUp, (wake) => insertOn(db.writes, wake));
 
   function insertWithKeys(lockTimeoutMs: number, wake: string | null): Promise<Enqueued[]> {
     if (jobs.length === 1)
@@ -165,7 +170,7 @@ function enqueueAlone(
     });
   }
   return lockWaits.untilUnlocked(
-    (lockTimeoutMs) => notifier.aroundEnqueue(type, (wake) => insertWithKeys(lockTimeoutMs, wake)),
+    (lockTimeoutMs) => notifier.aroundEnqueue(wakeUp, (wake) => insertWithKeys(lockTimeoutMs, wake)),
     jobs.length * EXTRA_WAIT_MS_PER_JOB,
   );
 }
@@ -178,14 +183,15 @@ export async function enqueue(
   const [first] = jobs;
   if (!first) return [];
   const type = jobs.every((job) => job.type === first.type) ? first.type : ANY_TYPE;
+  const wakeUp = jobs.length === 1 && !first.runAt ? laneOf(first) : { type };
   const insert = (): Promise<Enqueued[]> =>
     hostTransaction
       ? insertJobs(context.settings, jobs, {
           connection: hostTransaction,
           isInHostTransaction: true,
-          wake: context.notifier.wakeInTransaction(type),
+          wake: context.notifier.wakeInTransaction(wakeUp),
         })
-      : enqueueAlone(context, jobs, type);
+      : enqueueAlone(context, jobs, wakeUp);
 
   const span = startEnqueueSpan(type === ANY_TYPE ? undefined : type);
   const results = await inSpan(span, insert).catch((error) => {

@@ -43,9 +43,13 @@ export interface Skipped {
   isAborted: boolean;
 }
 
+/** Each job that is still held under its claim. */
+export function heldJobs(claims: ClaimLists): SQL {
+  return sql`SELECT claim.id AS "jobId", job.is_aborted AS "isAborted" FROM ${claimRows(claims)}, LATERAL (${ROW_OF_CLAIM} OFFSET 0) job`;
+}
+
 /** After those CTEs: each job that was skipped. */
 export function skippedJobs(claims: ClaimLists): SQL {
-  return sql`
-    SELECT claim.id AS "jobId", job.is_aborted AS "isAborted" FROM ${claimRows(claims)}, LATERAL (${ROW_OF_CLAIM} OFFSET 0) job
+  return sql`${heldJobs(claims)}
     WHERE (SELECT count(*) FROM released) < cardinality(${claims.jobIds}) AND claim.id NOT IN (SELECT id FROM released)`;
 }

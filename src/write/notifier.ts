@@ -3,7 +3,9 @@ import { type SQL, type SQLWrapper, sql } from 'drizzle-orm';
 import type { Database } from '../db/database.js';
 import { statement } from '../db/statement.js';
 import type { Log } from '../errors/log.js';
+import type { LaneName } from '../model/claim-plan.js';
 import type { Claim } from '../model/job.js';
+import { RANKS } from '../model/priority.js';
 import { settledWithin } from '../model/waiting.js';
 import { Listener } from './listener.js';
 
@@ -17,9 +19,27 @@ const BURST_EVERY_MS = 5;
 /** Stands for every type. */
 export const ANY_TYPE: string = '';
 
-/** A condition that is always true, and once per statement wakes workers of `type` at commit, unless that is null. */
-export function notifies(type: SQL): SQL {
-  return sql`(SELECT CASE WHEN ${type} IS NULL THEN true ELSE pg_notify(${sql.raw(`'${CHANNEL}'`)}, ${type}) IS NOT NULL END)`;
+/** New work of a type. For one job that is due, it also names the lane, which saves an idle worker its survey. */
+export type WakeUp = { type: string } | LaneName;
+
+export function payloadOf(wakeUp: WakeUp): string {
+  return JSON.stringify(wakeUp);
+}
+
+/** Anyone can notify on the channel, so a payload may be anything. */
+function wakeUpIn(payload: string): WakeUp {
+  try {
+    const { type, agent, rank, workspaceId } = JSON.parse(payload);
+    const isLane = RANKS.includes(rank) && [type, agent, workspaceId].every((name) => typeof name === 'string');
+    return isLane ? { type, agent, rank, workspaceId } : { type: String(type) };
+  } catch {
+    return { type: ANY_TYPE };
+  }
+}
+
+/** A condition that is always true, and once per statement sends the payload to the workers at commit, unless it is null. */
+export function notifies(payload: SQL): SQL {
+  return sql`(SELECT CASE WHEN ${payload} IS NULL THEN true ELSE pg_notify(${sql.raw(`'${CHANNEL}'`)}, ${payload}) IS NOT NULL END)`;
 }
 
 /** An expression that tells the holder of a claim, at commit, that its job is aborted. */
@@ -29,11 +49,11 @@ export function notifiesAbort(jobId: SQLWrapper, token: SQLWrapper): SQL {
 
 /** What a process with workers wants to hear. */
 export interface Subscriber {
-  onWork(type: string): void;
+  onWork(wakeUp: WakeUp): void;
   onAbort(claim: Claim): void;
 }
 
-const NOTIFY = statement()({ type: 'text' }, ({ type }) => sql`SELECT ${notifies(type)}`);
+const NOTIFY = statement()({ payload: 'text' }, ({ payload }) => sql`SELECT ${notifies(payload)}`);
 
 /** Tells workers of new work and of aborts. That only comes sooner than a poll or a heartbeat, so it may be lost. */
 export class Notifier {
@@ -52,25 +72,26 @@ export class Notifier {
   }
 
   /**
-   * Runs an enqueue, and gives it the type to notify, or null. Notifying in the enqueue's own statement is the
+   * Runs an enqueue, and gives it the payload to notify with, or null. Notifying in the enqueue's own statement is the
    * quickest way to an idle worker. But all commits that notify share one lock, so only one enqueue at a
    * time does that, and the others are announced afterwards.
    */
-  async aroundEnqueue<Result>(type: string, enqueue: (wake: string | null) => Promise<Result>): Promise<Result> {
+  async aroundEnqueue<Result>(wakeUp: WakeUp, enqueue: (wake: string | null) => Promise<Result>): Promise<Result> {
     const hasTurn = performance.now() > this.#nextTurnAt;
     if (hasTurn) this.#nextTurnAt = Infinity;
     try {
-      const result = await enqueue(hasTurn ? type : null);
-      if (hasTurn) this.#wakeLocal(type);
-      else this.announce(type);
+      const result = await enqueue(hasTurn ? payloadOf(wakeUp) : null);
+      if (hasTurn) this.#wakeLocal(wakeUp);
+      else this.announce(wakeUp.type);
       return result;
     } finally {
       if (hasTurn) this.#nextTurnAt = performance.now() + EVERY_MS;
     }
   }
 
-  /** The type that an enqueue in a host's transaction should notify, or null if another has done so just now. */
-  wakeInTransaction(type: string): string | null {
+  /** The payload that an enqueue in a host's transaction should notify with, or null if another has done so just now. */
+  wakeInTransaction(wakeUp: WakeUp): string | null {
+    const { type } = wakeUp;
     const now = performance.now();
     if (now - this.#recentSince > IN_TRANSACTION_EVERY_MS) {
       this.#recent.clear();
@@ -78,11 +99,11 @@ export class Notifier {
     }
     const hasTurn = !this.#recent.has(type);
     this.#recent.add(type);
-    return hasTurn ? type : null;
+    return hasTurn ? payloadOf(wakeUp) : null;
   }
 
-  #wakeLocal(type: string): void {
-    for (const subscriber of this.#local) subscriber.onWork(type);
+  #wakeLocal(wakeUp: WakeUp): void {
+    for (const subscriber of this.#local) subscriber.onWork(wakeUp);
   }
 
   /** For this process's own workers, which may have no connection to listen on. */
@@ -92,7 +113,7 @@ export class Notifier {
 
   /** Announces committed work. A burst is told in few notifications, none of which a commit waits for. */
   announce(type: string): void {
-    this.#wakeLocal(type);
+    this.#wakeLocal({ type });
     this.#owed = (this.#owed ?? type) === type ? type : ANY_TYPE;
     this.#sending ??= this.#send();
   }
@@ -102,7 +123,7 @@ export class Notifier {
       const type = this.#owed;
       this.#owed = undefined;
       await this.#db.maintenance
-        .run(NOTIFY({ type }))
+        .run(NOTIFY({ payload: payloadOf({ type }) }))
         .catch((error) => this.#log.error('could not wake workers', error));
       await sleep(BURST_EVERY_MS);
     }
@@ -119,14 +140,14 @@ export class Notifier {
   subscribe(subscriber: Subscriber): () => void {
     const unsubscribeLocally = this.subscribeLocally(subscriber);
     const channels = {
-      [CHANNEL]: subscriber.onWork,
+      [CHANNEL]: (payload: string): void => subscriber.onWork(wakeUpIn(payload)),
       [ABORT_CHANNEL]: (payload: string): void => {
         const [jobId = '', token = ''] = payload.split(' ');
         subscriber.onAbort({ jobId, token });
       },
     };
     const listener = this.#db.canListen
-      ? new Listener(this.#db, this.#log, channels, () => subscriber.onWork(ANY_TYPE))
+      ? new Listener(this.#db, this.#log, channels, () => subscriber.onWork({ type: ANY_TYPE }))
       : undefined;
     return () => {
       unsubscribeLocally();

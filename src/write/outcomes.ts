@@ -16,6 +16,7 @@ import { stackFramesOf } from '../errors/stack-frames.js';
 import { type Claim, KEPT_ATTEMPTS } from '../model/job.js';
 import { retryDelayMs } from '../model/settings.js';
 import { countFailure } from '../telemetry/metrics.js';
+import type { Completion } from './complete.js';
 import { CLAIM_LISTS, claimListsOf, releaseIfStillHeld, type Skipped, skippedJobs } from './held-jobs.js';
 import { freeUniqueKeys } from './insert-jobs.js';
 import { ANY_TYPE } from './notifier.js';
@@ -39,7 +40,7 @@ export interface Failure extends Claim {
 export type Setback =
   Failure | (Claim & { kind: 'interrupted' | 'aborted' }) | (Claim & { kind: 'postponed'; delayMs: number });
 
-export type Outcome = Setback | (Claim & { kind: 'completed' });
+export type Outcome = Setback | (Completion & { kind: 'completed' });
 
 /** A setback as the statement reads it. */
 interface SetbackRecord {

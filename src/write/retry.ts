@@ -10,7 +10,7 @@ import { RetryRefusedError } from '../errors/retry-refused-error.js';
 import type { AnyPayloads, StoredJob } from '../model/job.js';
 import { InputError } from '../validation/input.js';
 import { type Enqueued, insertJobs } from './enqueue.js';
-import { ANY_TYPE } from './notifier.js';
+import { ANY_TYPE, payloadOf } from './notifier.js';
 import type { WriteContext } from './write-context.js';
 
 export interface RetryRequest<Payloads = AnyPayloads, Transaction = DrizzleTransaction> {
@@ -63,9 +63,11 @@ async function retryIn(
   if ((await confirm(tx, dead)) === false)
     throw new RetryRefusedError(`retry: confirm refused the retry of job ${jobId}.`);
 
-  const [job] = (await insertJobs(settings, [copy], { connection, isInHostTransaction: false, wake: copy.type })) as [
-    Enqueued,
-  ];
+  const [job] = (await insertJobs(settings, [copy], {
+    connection,
+    isInHostTransaction: false,
+    wake: payloadOf({ type: copy.type }),
+  })) as [Enqueued];
   if (!job.created) {
     throw new RetryRefusedError(
       `retry: job ${job.jobId} holds the unique key of job ${jobId}, and has not finished.`,

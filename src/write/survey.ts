@@ -14,8 +14,7 @@ import { assignments, type RowOf, selectList } from '../db/rows.js';
 import { QUEUED_INDEX, queuedJobs } from '../db/schema/queued-jobs.js';
 import { statement } from '../db/statement.js';
 import { epochOf, NOW } from '../db/time.js';
-import type { Lane, Turns } from '../model/claim-plan.js';
-import { RANKS } from '../model/priority.js';
+import { type Lane, levelsOf, type Turns } from '../model/claim-plan.js';
 import type { Claimant } from './claim.js';
 import type { WriteContext } from './write-context.js';
 
@@ -124,17 +123,13 @@ const TYPE_ROOM = {
   room: roomOfType(sql`each.type`),
   isLimited: isLimited(sql`each.type`),
   opensInMs: fromLimitsOf<number>(sql`each.type`, RATE_OPENS_IN_MS),
+  /** The time since the batch began. */
+  ms: sql<number>`1000 * date_part('epoch', clock_timestamp() - now())`,
 };
 
 const FIND_ROOM = statement<RowOf<typeof TYPE_ROOM>>()(
   { eachType: 'text[]' },
   ({ eachType }) => sql`SELECT ${selectList(TYPE_ROOM)} FROM unnest(${eachType}) AS each (type)`,
-);
-
-/** The time since the batch began. */
-const TIME_TAKEN = statement<{ ms: number }>()(
-  {},
-  () => sql`SELECT 1000 * date_part('epoch', clock_timestamp() - now()) AS ms`,
 );
 
 export interface Survey {
@@ -164,23 +159,22 @@ export async function survey(
   slotsByType: Map<string, number>,
   turns: Turns,
 ): Promise<Survey> {
-  const levels = RANKS.flatMap((rank) => Array.from(slotsByType, ([type, slots]) => ({ type, rank, slots })));
+  const levels = levelsOf(slotsByType.keys());
   const types = levels.map(({ type }) => type);
   const ranks = levels.map(({ rank }) => rank);
   const eachType = [...slotsByType.keys()];
-  const [[admission], lanes, rooms, [time]] = await db.claims.runBatch([
+  const [[admission], lanes, rooms] = await db.claims.runBatch([
     ADMIT({ types, ranks }),
     FIND_LANES({
       eachType,
       types,
       ranks,
       lastServed: levels.map(({ type, rank }) => turns.lastServed(type, rank)),
-      wanted: levels.map(({ slots }) => Math.max(slots, LEAST_WANTED)),
+      wanted: levels.map(({ type }) => Math.max(slotsByType.get(type) ?? 0, LEAST_WANTED)),
       agent: claimant.agent,
       onlyWorkspace: claimant.workspaceId,
     }),
     FIND_ROOM({ eachType }),
-    TIME_TAKEN({}),
   ]);
   const admitted = admission?.jobs ?? 0;
   const roomByType = new Map(rooms.flatMap(({ type, room }) => (room === null ? [] : [[type, room]])));
@@ -195,6 +189,6 @@ export async function survey(
     isPartial: lanes.some(({ isLastFound }) => isLastFound),
     isAdmitting: admitted === ADMITTED_AT_ONCE,
     lookups: 4 * levels.length + 3 * lanes.length + admitted,
-    ms: time?.ms ?? 0,
+    ms: rooms.at(-1)?.ms ?? 0,
   };
 }

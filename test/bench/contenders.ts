@@ -40,6 +40,9 @@ async function graphile(url, tuning = {}) {
   };
 }
 
+/** It fetches this many jobs ahead, whatever its slots, and completes them in batches. */
+const holding = (size) => ({ localQueue: { size }, completeJobBatchDelay: 0, failJobBatchDelay: 0 });
+
 /** `loops` fetch batches side by side. A slot is a place in a batch. */
 async function pgBoss(url, loops = 1) {
   const { PgBoss } = await import('pg-boss');
@@ -69,13 +72,13 @@ export const CONTENDERS = {
   workqueue: (url) =>
     workqueue(
       url,
-      '../../dist/bundle/index.js',
+      '../../dist/bundle/queue.js',
       'SELECT FROM workqueue.processing_jobs UNION ALL SELECT FROM workqueue.queued_jobs',
     ),
   'the last release': (url) => workqueue(url, buildRelease(), "SELECT FROM workqueue.jobs WHERE state <= 'processing'"),
   'Graphile Worker, defaults': (url) => graphile(url),
-  'Graphile Worker, local queue and batching': (url) =>
-    graphile(url, { localQueue: { size: 500 }, completeJobBatchDelay: 0, failJobBatchDelay: 0 }),
+  'Graphile Worker, holding 24': (url) => graphile(url, holding(24)),
+  'Graphile Worker, holding 500': (url) => graphile(url, holding(500)),
   'pg-boss, one batch at a time': (url) => pgBoss(url),
   'pg-boss, two batches at a time': (url) => pgBoss(url, 2),
 };

@@ -1,7 +1,11 @@
+import { randomBytes } from 'node:crypto';
 import { eventually, sleep, times } from '../support/waiting.ts';
 import { CONTENDERS } from './contenders.ts';
 import { freshDatabase } from './fixtures.ts';
 import { startProcess } from './measure.ts';
+
+/** Padding for a payload, which does not compress. */
+export const KILOBYTE = randomBytes(750).toString('base64');
 
 /** Runs `use` on a new database with the contender's queue and this many jobs in it. */
 export async function withQueue(server, contender, jobs, use, padding = undefined) {

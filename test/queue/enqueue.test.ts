@@ -207,7 +207,7 @@ test('a job is enqueued at the time of its statement, not of a long transaction'
 serverTest('a rollback wakes nobody, and a burst sends far fewer notifications than it has jobs', async () => {
   const host = await startHost();
   const heard = [];
-  await host.sql.listen('workqueue', (type) => heard.push(type));
+  await host.sql.listen('workqueue', (payload) => heard.push(JSON.parse(payload).type));
   await host.sql
     .begin((tx) => host.queue.enqueue({ ...JOB, type: 'undone' }, { tx }).then(() => Promise.reject()))
     .catch(() => {});

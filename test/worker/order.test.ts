@@ -132,3 +132,36 @@ test('a type may have any name', async () => {
   for (const type of types) await host.until(await host.enqueue({ type }), 'completed');
   expect((await host.read('workers { types }')).workers).toEqual([{ types: types.toSorted() }]);
 });
+
+for (const [which, earlier, isScheduled] of [
+  ['has fallen due', {}, true],
+  ['is assigned to its agent', { agent: 'edge' }, false],
+  ['is of a higher priority, in another workspace', { workspaceId: 'other', priority: 'HIGH' }, false],
+]) {
+  serverTest(
+    `an idle worker that hears of a job does not start it before one that nobody announced and that ${which}`,
+    async () => {
+      const host = await startHost();
+      const unannounced = await host.enqueue({ ...earlier, runAt: inMinutes(5) });
+      const held = gate();
+      await host.startWorker({ agent: 'edge', handlers: { task: held.handler } });
+      // By now it polls only twice a second.
+      await sleep(700);
+      await host.sql`UPDATE workqueue.queued_jobs SET run_at = now() - interval '1 minute', is_ready = ${!isScheduled}`;
+      await host.enqueue();
+
+      expect(await held.reach(1)).toMatchObject({ jobId: unannounced });
+    },
+  );
+}
+
+serverTest('a notification that makes no sense only wakes the workers', async () => {
+  const host = await startHost();
+  await host.startWorker({ handlers: { task() {} } });
+  await sleep(200);
+  for (const payload of ['', 'null', '{', '{"type":"task","agent":"","rank":1e9,"workspaceId":"home"}'])
+    await host.sql`SELECT pg_notify('workqueue', ${payload})`;
+
+  await host.until(await host.enqueue(), 'completed');
+  expect(host.logs).toEqual([]);
+});

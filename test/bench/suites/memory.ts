@@ -9,11 +9,19 @@ async function peakMegabytes({ startWorker }) {
 }
 
 export async function memory(server) {
-  const queued = (jobs) => () => withQueue(server, 'workqueue', jobs, peakMegabytes);
+  const queued =
+    (jobs, contender = 'workqueue') =>
+    () =>
+      withQueue(server, contender, jobs, peakMegabytes);
   await compare(
     "A worker's peak memory over its first 9,000 jobs",
     'MB',
-    { '1,000,000 queued': queued(1_000_000), '10,000 queued': queued(10_000) },
+    {
+      '1,000,000 queued': queued(1_000_000),
+      '10,000 queued': queued(10_000),
+      'Graphile Worker, defaults': queued(10_000, 'Graphile Worker, defaults'),
+      'Graphile Worker, holding 500': queued(10_000, 'Graphile Worker, holding 500'),
+    },
     FEW_ROUNDS,
   );
 }

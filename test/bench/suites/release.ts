@@ -1,7 +1,5 @@
-import { randomBytes } from 'node:crypto';
-import { OverviewDocument } from '../../../src/page/data/operations.generated.ts';
 import { buildRelease } from '../../support/release.ts';
-import { drain, withQueue } from '../drain.ts';
+import { drain, KILOBYTE, withQueue } from '../drain.ts';
 import { FIRST_SCREEN, ordinaryQueue, WORKSPACE } from '../fixtures.ts';
 import { graphqlRequest, requestsPerSecond } from '../load.ts';
 import { compare, median, startProcess } from '../measure.ts';
@@ -18,7 +16,7 @@ function both(server, jobs, use, padding) {
 async function workers(server) {
   for (const [payloads, padding] of Object.entries({
     'tiny payloads': undefined,
-    '1 kB payloads': randomBytes(750).toString('base64'),
+    '1 kB payloads': KILOBYTE,
   })) {
     for (const slots of [24, 500]) {
       const runs = both(server, JOBS, async (run) => (await drain(run, JOBS, { slots })).rate, padding);
@@ -57,14 +55,9 @@ async function reads(server) {
     const dashboard = startProcess('dashboard.ts', { url: filled.url, workspaceId: WORKSPACE, entry });
     sites.push({ name, filled, dashboard, url: await dashboard.next() });
   }
-  for (const [title, query] of Object.entries({
-    'First screen': FIRST_SCREEN(),
-    "The page's own query": OverviewDocument,
-  })) {
-    const runs = sites.map(({ name, url }) => [name, () => requestsPerSecond(graphqlRequest(url, query))]);
-    for (const [, warmUp] of runs) await warmUp();
-    await compare(title, 'requests/s', Object.fromEntries(runs));
-  }
+  const runs = sites.map(({ name, url }) => [name, () => requestsPerSecond(graphqlRequest(url, FIRST_SCREEN()))]);
+  for (const [, warmUp] of runs) await warmUp();
+  await compare('First screen', 'requests/s', Object.fromEntries(runs));
   for (const { filled, dashboard } of sites) await dashboard.stop().then(filled.drop);
 }
 
