@@ -30,9 +30,10 @@ fragment Dead on DeadJob {
   retry { requestedBy job { __typename jobId ... on FinishedJob { outcome } } }
   failureGroup { ...Group related { ...Group } }
 }
-fragment Group on FailureGroup { type retrying jobCount incidentCount incidents(first: ${NAMED_INCIDENTS}) { incidentId title url } }`;
+fragment Group on FailureGroup { signature type retrying jobCount incidentCount incidents(first: ${NAMED_INCIDENTS}) { incidentId title url } }`;
 
 export interface FailureGroup {
+  signature: string;
   type: string;
   retrying: boolean;
   jobCount: number;

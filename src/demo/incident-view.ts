@@ -48,7 +48,7 @@ function retryView(incident: Incident, { jobId, type, retry }: DeadJob): Html {
 }
 
 function groupView(incident: Incident, jobId: string, group: FailureGroup): Html {
-  const { type, retrying, jobCount, incidentCount, incidents } = group;
+  const { signature, type, retrying, jobCount, incidentCount, incidents } = group;
   const jobs = retrying ? `${count(jobCount, 'job')} awaiting retry` : count(jobCount, 'dead job');
   const figures = `${type}: ${jobs} in ${count(incidentCount, 'incident')}`;
   if (!incidents) return html`<li>${figures}, which cannot be looked up right now.</li>`;
@@ -57,7 +57,8 @@ function groupView(incident: Incident, jobId: string, group: FailureGroup): Html
     return html`${index === 0 ? ': ' : ', '}${name}`;
   });
   const rest = incidentCount - incidents.length;
-  const more = html` and <a href="${addressOf('/', incident, { job: jobId, show: 'all' })}#cause">${rest} more</a>`;
+  const show = `${retrying ? 'retrying' : 'dead'}-${signature}`;
+  const more = html` and <a href="${addressOf('/', incident, { job: jobId, show })}#cause">${rest} more</a>`;
   return html`<li>${figures}${names}${rest > 0 && (incidents.length < NAMED_INCIDENTS ? ` (${rest} deleted)` : more)}</li>`;
 }
 

@@ -19,6 +19,16 @@ export function urgencyOf(status: HealthStatus): number {
   return BY_URGENCY.indexOf(status);
 }
 
+export interface Urgency {
+  urgency: number;
+  /** The longest wait in seconds, or -1. */
+  waited: number;
+}
+
+export function mostUrgentFirst(a: Urgency, b: Urgency): number {
+  return b.urgency - a.urgency || b.waited - a.waited;
+}
+
 export interface Health {
   status: HealthStatus;
   reason: string;

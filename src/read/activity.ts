@@ -9,7 +9,8 @@ import { ACTIVITY_MINUTES, LATENCY_MINUTES } from '../model/time-windows.js';
 import { IN_WORKSPACE, type Scope } from './scope.js';
 
 export interface ActivityPoint {
-  start: string;
+  /** In seconds since 1970. */
+  start: number;
   enqueued: number;
   completed: number;
   failedAttempts: number;
@@ -50,7 +51,7 @@ export async function activity({ read, workspaceId }: Scope): Promise<ByType<Act
   const first = rows[0]?.firstMinute ?? 0;
   const quiet = Array.from({ length: ACTIVITY_MINUTES }, (_, minute): ActivityPoint => {
     return {
-      start: new Date((first + 60 * minute) * 1000).toISOString(),
+      start: first + 60 * minute,
       enqueued: 0,
       completed: 0,
       failedAttempts: 0,

@@ -13,8 +13,10 @@ import {
   type HealthDetails,
   healthOf,
   JUDGED_ATTEMPTS,
+  mostUrgentFirst,
   type StatusEvidence,
   statusOf,
+  type Urgency,
   urgencyOf,
 } from '../model/health.js';
 import { type Settings, settingsOf, TYPE_DEFAULTS } from '../model/settings.js';
@@ -174,7 +176,7 @@ const READ_ALL_EVIDENCE = statement<StatusRow>()({ leastSlowSeconds: 'float8' },
 export async function workspacesByUrgency(read: Scope['read'], settings: Settings): Promise<string[]> {
   const thresholds = [...settings.types.values(), TYPE_DEFAULTS].map(({ slowAfterMs }) => slowAfterMs / 1000);
   const rows = await read(READ_ALL_EVIDENCE({ leastSlowSeconds: Math.min(...thresholds) }), true);
-  const worst = new Map<string, { urgency: number; waited: number }>();
+  const worst = new Map<string, Urgency>();
   for (const row of rows) {
     const { urgency, waited } = worst.get(row.workspaceId) ?? { urgency: -1, waited: -1 };
     const status = statusOf({ ...row, slowAfterSeconds: slowAfterSecondsOf(settings, row.type) });
@@ -184,6 +186,6 @@ export async function workspacesByUrgency(read: Scope['read'], settings: Setting
     });
   }
   return [...worst]
-    .sort(([aId, a], [bId, b]) => b.urgency - a.urgency || b.waited - a.waited || (aId < bId ? -1 : 1))
+    .sort(([aId, a], [bId, b]) => mostUrgentFirst(a, b) || (aId < bId ? -1 : 1))
     .map(([workspaceId]) => workspaceId);
 }

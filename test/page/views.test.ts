@@ -185,3 +185,23 @@ browserTest(
     await showsJobs(page, 'Queued jobs', ['2']);
   },
 );
+
+browserTest('the views hold with 60 types that share a cause, in a workspace among many', async () => {
+  const host = await startHost();
+  for (const index of times(12, Number)) host.addIncident({ id: `inc-${index}`, title: `Title ${index}` });
+  const [dead] = await host.runUntilDead([
+    ...times(12, (index) => ({ incidentId: `inc-${index}` })),
+    ...times(60, (index) => ({ type: `type-${index}`, incidentId: 'inc-0' })),
+  ]);
+  await host.enqueueMany(times(510, (index) => ({ workspaceId: `calm-${index}`, runAt: inMinutes(90) })));
+  host.viewer = { workspaceId: HOME, mayReadAll: true };
+
+  const page = await openPage(host, `?job=${dead}`);
+  await page.getByRole('link', { name: '2 more' }).click();
+  await eventually(async () =>
+    expect((await linesOf(page, 'What this cause has hit'))[1].match(/Title/g)).toHaveLength(12),
+  );
+  expect(await linesOf(page, 'What this cause has hit')).toHaveLength(62);
+  expect(await cellsOf(await openPage(host, '?tab=workspaces&show=all'), 'Workspaces')).toHaveLength(500);
+  expect(await cellsOf(await openPage(host), 'By type')).toHaveLength(61);
+});

@@ -8,7 +8,7 @@ export function addQueueActivity({ refs, time }: SchemaContext): void {
   refs.queueActivity.implement({
     description: 'What happened in one minute.',
     fields: (t) => ({
-      start: time(t, 'When the minute began.', (point) => point.start),
+      start: time(t, 'When the minute began.', (point) => new Date(1000 * point.start).toISOString()),
       enqueued: t.exposeInt('enqueued', nonNull('Jobs that were added.')),
       completed: t.exposeInt('completed', nonNull('Jobs whose handler returned.')),
       failedAttempts: t.exposeInt('failedAttempts', nonNull('Attempts that failed, last ones included.')),

@@ -1,8 +1,11 @@
 import * as v from 'valibot';
+import { mostUrgentFirst, urgencyOf } from '../../model/health.js';
 import { cleanJobId } from '../../model/job-id.js';
 import { LIMITS } from '../../model/limits.js';
+import type { Summary } from '../../read/summaries.js';
 import { list, name, object } from '../../validation/input.js';
 import { parseArguments } from '../errors.js';
+import type { WorkspaceLoaders } from '../loaders.js';
 import { ID_DESCRIPTION } from '../relay/node-id.js';
 import { pageSize } from '../relay/paging.js';
 import { nonNull, nullable, optional } from './fields.js';
@@ -14,6 +17,22 @@ const ARGUMENTS = {
   workQueues: object({ first: pageSize }),
   activity: object({ type: v.optional(name) }),
 };
+
+async function mostUrgentSummary(loaders: WorkspaceLoaders): Promise<Summary | null> {
+  const [{ summaries }, healthOf] = await Promise.all([loaders.overview(), loaders.health()]);
+  const ranked = await Promise.all(
+    summaries.map(async (summary) => {
+      // A cause changes only the reason, so none is looked up here.
+      const details = { ...(await loaders.holds().load(summary.type)), commonestCause: null, stalled: summary.stalled };
+      return {
+        summary,
+        urgency: urgencyOf(healthOf(summary.type, details).status),
+        waited: summary.oldestWaitingSeconds ?? -1,
+      };
+    }),
+  );
+  return ranked.sort(mostUrgentFirst)[0]?.summary ?? null;
+}
 
 export function addWorkQueueType({ builder, host, refs, requestOf, time }: SchemaContext): void {
   builder.node(refs.workQueue, {
@@ -40,6 +59,13 @@ export function addWorkQueueType({ builder, host, refs, requestOf, time }: Schem
         ),
         resolve: async (loaders, _, context) =>
           requestOf(context).checkList('summaries', (await loaders.overview()).summaries),
+      }),
+      mostUrgent: t.field({
+        type: refs.queueSummary,
+        ...nullable(
+          'The summary with the worst verdict, in the order of `workQueues`, and then the longest wait. Null when there is none.',
+        ),
+        resolve: mostUrgentSummary,
       }),
       totals: t.field({
         type: refs.queueTotals,

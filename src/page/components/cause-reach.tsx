@@ -1,35 +1,55 @@
 import { Fragment, type VNode } from 'preact';
+import { LARGEST_PAGE } from '../data/paging.js';
 import type { Reach } from '../data/replies.js';
 import { count, number } from '../format.js';
 import type { Route } from '../route.js';
 import { IncidentLink } from './cells.js';
 import { Link } from './link.js';
 
+/** How many incidents of each group the job's query asks for. */
+const FIRST_INCIDENTS = 10;
+
 interface Props {
   route: Route;
-  /** How many incidents of each group were asked for. */
-  asked: number;
+  /** Those of the group that the address names. */
+  allIncidents: Reach['incidents'] | undefined;
 }
 
-function OtherIncidents({ route, asked, group }: Props & { group: Reach }): VNode | null {
-  const named = group.incidents?.length ?? 0;
-  const rest = group.incidentCount - named;
-  if (!group.incidents) return <span>The incidents cannot be looked up right now.</span>;
-  if (rest <= 0) return null;
-  if (named < asked) return <span class="muted"> ({number(rest)} deleted)</span>;
-  if (route.show === 'all') return <span class="muted"> and {number(rest)} more, which the list of its jobs has</span>;
+function Incidents({ route, allIncidents, group }: Props & { group: Reach }): VNode {
+  const name = `${group.retrying ? 'retrying' : 'dead'}-${group.signature}`;
+  const showsAll = route.show === name && allIncidents !== undefined;
+  const incidents = showsAll ? allIncidents : group.incidents;
+  if (!incidents) return <div>The incidents cannot be looked up right now.</div>;
+
+  function rest(others: number, isDeleted: boolean): VNode {
+    if (isDeleted) return <span class="muted"> ({number(others)} deleted)</span>;
+    if (showsAll) return <span class="muted"> and {number(others)} more, which the list of its jobs has</span>;
+    return (
+      <>
+        {' and '}
+        <Link to={{ ...route, show: name }} staysInPlace>
+          {number(others)} more
+        </Link>
+      </>
+    );
+  }
+
+  const others = group.incidentCount - incidents.length;
   return (
-    <>
-      {' and '}
-      <Link to={{ ...route, show: 'all' }} staysInPlace>
-        {number(rest)} more
-      </Link>
-    </>
+    <div>
+      {incidents.map((incident, index) => (
+        <Fragment key={index}>
+          {index > 0 && ', '}
+          <IncidentLink incident={incident} />
+        </Fragment>
+      ))}
+      {others > 0 && rest(others, incidents.length < (showsAll ? LARGEST_PAGE : FIRST_INCIDENTS))}
+    </div>
   );
 }
 
 function GroupLine(props: Props & { group: Reach }): VNode {
-  const { type, signature, retrying, jobCount, incidentCount, incidents } = props.group;
+  const { type, signature, retrying, jobCount, incidentCount } = props.group;
   return (
     <li>
       <span class="name">{type}</span>:{' '}
@@ -41,15 +61,7 @@ function GroupLine(props: Props & { group: Reach }): VNode {
         </Link>
       )}{' '}
       in {count(incidentCount, 'incident')}
-      <div>
-        {incidents?.map((incident, index) => (
-          <Fragment key={index}>
-            {index > 0 && ', '}
-            <IncidentLink incident={incident} />
-          </Fragment>
-        ))}
-        <OtherIncidents {...props} />
-      </div>
+      <Incidents {...props} />
     </li>
   );
 }

@@ -4,7 +4,6 @@ import { duration, number, words } from '../format.js';
 import { Badge, Time, type Tone } from './cells.js';
 import type { Column } from './table.js';
 
-/** From the most urgent to the least. */
 const TONES: Record<HealthStatus, Tone> = {
   NO_WORKERS: 'bad',
   FAILING: 'bad',
@@ -14,8 +13,6 @@ const TONES: Record<HealthStatus, Tone> = {
   PAUSED: 'info',
   HEALTHY: 'good',
 };
-
-export const BY_URGENCY = Object.keys(TONES) as HealthStatus[];
 
 export function StatusBadge({ status }: { status: HealthStatus }): VNode {
   return <Badge tone={TONES[status]}>{words(status)}</Badge>;

@@ -12,19 +12,34 @@ import { perform } from '../data/actions.js';
 import { query } from '../data/api.js';
 import { offers } from '../data/config.js';
 import { stillInState } from '../data/find-jobs.js';
-import { JobStoryDocument } from '../data/operations.generated.js';
-import { LARGEST_PAGE } from '../data/paging.js';
-import type { JobDetails, JobStory } from '../data/replies.js';
+import { GroupIncidentsDocument, JobStoryDocument } from '../data/operations.generated.js';
+import type { JobDetails, JobStory, Reach } from '../data/replies.js';
 import { type Source, useRead } from '../data/use-read.js';
 import { stateOf } from '../format.js';
 import type { Route } from '../route.js';
 
-const FIRST_INCIDENTS = 10;
+/** The address can name one group, whose incidents are then all read. All groups at once could be too many. */
+async function allIncidentsOf(
+  group: string | undefined,
+  signal?: AbortSignal,
+): Promise<Reach['incidents'] | undefined> {
+  const [kind, signature] = group?.split('-') ?? [];
+  if (!signature) return undefined;
+  const { deadJobs, queuedJobs } = await query(
+    GroupIncidentsDocument,
+    { signature, retrying: kind === 'retrying' },
+    signal,
+  );
+  return (deadJobs ?? queuedJobs)?.nodes[0]?.failureGroup?.incidents;
+}
 
-const JOB: Source<JobStory & { incidents: number }> = {
+const JOB: Source<JobStory & { allIncidents: Reach['incidents'] | undefined }> = {
   async read({ route, signal }) {
-    const incidents = route.show === 'all' ? LARGEST_PAGE : FIRST_INCIDENTS;
-    return { ...(await query(JobStoryDocument, { jobId: route.job ?? '', incidents }, signal)), incidents };
+    const [story, allIncidents] = await Promise.all([
+      query(JobStoryDocument, { jobId: route.job ?? '' }, signal),
+      allIncidentsOf(route.show, signal),
+    ]);
+    return { ...story, allIncidents };
   },
 };
 
@@ -83,7 +98,7 @@ export function JobScreen({ route }: { route: Route }): VNode {
       {job.__typename === 'QueuedJob' && <HoldList view={data} types={[job.type]} />}
       {cause && (
         <Section id="cause" title="Its cause, and what else that has hit" reading={reading}>
-          <CauseReach cause={cause} route={route} asked={data.incidents} />
+          <CauseReach cause={cause} route={route} allIncidents={reading.isOutdated ? undefined : data.allIncidents} />
         </Section>
       )}
       <Section id="attempts" title="Attempts" reading={reading}>

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { BY_URGENCY, figureColumns, StatusBadge } from '../components/figure-columns.js';
+import { figureColumns, StatusBadge } from '../components/figure-columns.js';
 import { Link } from '../components/link.js';
 import { Screen, Section } from '../components/screen.js';
 import { type Column, Table } from '../components/table.js';
@@ -8,7 +8,6 @@ import { WorkspacesDocument } from '../data/operations.generated.js';
 import { LARGEST_PAGE, PAGE } from '../data/paging.js';
 import type { Head, Workspace } from '../data/replies.js';
 import { type Source, useRead } from '../data/use-read.js';
-import { count } from '../format.js';
 import { addressOf, navigate, type Route } from '../route.js';
 
 type Row = Workspace & Workspace['totals'];
@@ -26,16 +25,12 @@ const WORKSPACES: Source<WorkspacesView> = {
   },
 };
 
-function WorstVerdict({ summaries }: Pick<Workspace, 'summaries'>): VNode {
-  const rank = ({ health }: Workspace['summaries'][number]): number => BY_URGENCY.indexOf(health.status);
-  const [worst, ...others] = summaries.toSorted((a, b) => rank(a) - rank(b));
-  if (!worst || worst.health.status === 'HEALTHY') return <StatusBadge status="HEALTHY" />;
-  const unwell = others.filter(({ health }) => health.status !== 'HEALTHY').length;
+function WorstVerdict({ mostUrgent }: Pick<Workspace, 'mostUrgent'>): VNode {
+  if (!mostUrgent || mostUrgent.health.status === 'HEALTHY') return <StatusBadge status="HEALTHY" />;
   return (
     <>
-      <StatusBadge status={worst.health.status} /> <span class="name">{worst.type}</span>{' '}
-      {unwell > 0 && <span class="muted">and {count(unwell, 'other type')}</span>}
-      <span class="detail">{worst.health.reason}</span>
+      <StatusBadge status={mostUrgent.health.status} /> <span class="name">{mostUrgent.type}</span>
+      <span class="detail">{mostUrgent.health.reason}</span>
     </>
   );
 }
@@ -69,7 +64,7 @@ export function WorkspacesScreen({ route }: { route: Route }): VNode {
       ),
     },
     ...figureColumns(asOf),
-    { label: 'Worst verdict', class: 'verdict', cell: ({ summaries }) => <WorstVerdict summaries={summaries} /> },
+    { label: 'Worst verdict', class: 'verdict', cell: ({ mostUrgent }) => <WorstVerdict mostUrgent={mostUrgent} /> },
   ];
   return (
     <Screen title="Workspaces" reading={reading}>
