@@ -96,7 +96,9 @@ CREATE TABLE "workqueue"."job_count_changes" (
 	"completions" integer DEFAULT 0 NOT NULL,
 	"failed_attempts" integer DEFAULT 0 NOT NULL,
 	"deaths" integer DEFAULT 0 NOT NULL,
-	"waits" smallint[]
+	"waits" smallint[],
+	"first_run_at" timestamp with time zone,
+	"first_processing_id" bigint
 );
 CREATE TABLE "workqueue"."job_counts" (
 	"workspace_id" text COLLATE "C" NOT NULL,
@@ -111,6 +113,8 @@ CREATE TABLE "workqueue"."job_counts" (
 	"completed" integer DEFAULT 0 NOT NULL,
 	"cancelled" integer DEFAULT 0 NOT NULL,
 	"postponed" integer DEFAULT 0 NOT NULL,
+	"first_run_at" timestamp with time zone,
+	"first_processing_id" bigint,
 	CONSTRAINT "job_counts_pkey" PRIMARY KEY("workspace_id","type","assigned","rank")
 );
 CREATE TABLE "workqueue"."trend_counts" (
@@ -358,18 +362,21 @@ ALTER TABLE workqueue.schedules ALTER every_ms DROP NOT NULL, ADD cron text, ADD
 -- Progress: Counting the jobs.
 CREATE TEMPORARY TABLE recount ON COMMIT DROP AS
   SELECT workspace_id, type, agent, rank, count(*) AS queued, count(*) FILTER (WHERE failures > 0) AS awaiting_retry,
-    count(*) FILTER (WHERE NOT is_ready) AS scheduled, 0 AS dead, 0 AS unretried, 0 AS completed, 0 AS cancelled
+    count(*) FILTER (WHERE NOT is_ready) AS scheduled, 0 AS dead, 0 AS unretried, 0 AS completed, 0 AS cancelled,
+    min(run_at) AS first_run_at, NULL::bigint AS first_processing_id
   FROM workqueue.queued_jobs GROUP BY 1, 2, 3, 4
   UNION ALL
-  SELECT workspace_id, type, agent, rank, 0, 0, 0, count(*), count(*) FILTER (WHERE retry_job_id IS NULL), 0, 0
+  SELECT workspace_id, type, agent, rank, 0, 0, 0, 0, 0, 0, 0, NULL, min(id) FROM workqueue.processing_jobs GROUP BY 1, 2, 3, 4
+  UNION ALL
+  SELECT workspace_id, type, agent, rank, 0, 0, 0, count(*), count(*) FILTER (WHERE retry_job_id IS NULL), 0, 0, NULL, NULL
   FROM workqueue.dead_jobs GROUP BY 1, 2, 3, 4
   UNION ALL
-  SELECT workspace_id, type, agent, rank, 0, 0, 0, 0, 0, count(*) FILTER (WHERE NOT is_cancelled), count(*) FILTER (WHERE is_cancelled)
+  SELECT workspace_id, type, agent, rank, 0, 0, 0, 0, 0, count(*) FILTER (WHERE NOT is_cancelled), count(*) FILTER (WHERE is_cancelled), NULL, NULL
   FROM workqueue.finished_jobs GROUP BY 1, 2, 3, 4;
 
 INSERT INTO workqueue.job_counts
   SELECT workspace_id, type, (agent <> '')::int, rank, sum(queued), sum(awaiting_retry), sum(scheduled), sum(dead), sum(unretried),
-    sum(completed), sum(cancelled), 0
+    sum(completed), sum(cancelled), 0, min(first_run_at), min(first_processing_id)
   FROM pg_temp.recount GROUP BY 1, 2, 3, 4;
 INSERT INTO workqueue.agent_counts
   SELECT workspace_id, type, agent, rank, queued, awaiting_retry FROM pg_temp.recount WHERE agent <> '' AND queued > 0;
@@ -444,7 +451,7 @@ CREATE INDEX "finished_jobs_by_type" ON "workqueue"."finished_jobs" USING btree 
 CREATE INDEX "finished_jobs_by_incident" ON "workqueue"."finished_jobs" USING btree ("workspace_id","incident_id","finished_at","id") WHERE incident_id IS NOT NULL AND attempts <> -2;
 CREATE INDEX "finished_jobs_by_workflow" ON "workqueue"."finished_jobs" USING btree ("workspace_id","workflow_id","finished_at","id") WHERE workflow_id IS NOT NULL AND attempts <> -3;
 CREATE INDEX "finished_jobs_by_age" ON "workqueue"."finished_jobs" USING btree ("finished_at") WHERE attempts <> -4;
-CREATE INDEX "processing_jobs_by_workspace" ON "workqueue"."processing_jobs" USING btree ("workspace_id","type") WHERE attempts <> -1;
+CREATE INDEX "processing_jobs_by_workspace" ON "workqueue"."processing_jobs" USING btree ("workspace_id","type","id") WHERE attempts <> -1;
 CREATE INDEX "queued_jobs_ready" ON "workqueue"."queued_jobs" USING btree ("type","agent","rank","workspace_id","run_at","id") WHERE is_ready AND attempts <> -1;
 CREATE INDEX "queued_jobs_scheduled" ON "workqueue"."queued_jobs" USING btree ("type","rank","run_at") WHERE NOT is_ready AND attempts <> -2;
 CREATE INDEX "queued_jobs_backlog" ON "workqueue"."queued_jobs" USING btree ("workspace_id","type",((agent <> '')::int),"rank","run_at","id") WHERE attempts <> -3;
@@ -462,8 +469,8 @@ DECLARE
   has_scheduled boolean;
   has_failed boolean;
 BEGIN
-  WITH appended AS (INSERT INTO "workqueue"."job_count_changes" (at, workspace_id, type, agent, rank, queued, awaiting_retry, scheduled, dead, unretried, completed, cancelled, postponed, enqueues, completions, failed_attempts, deaths, waits)
-  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, sum(sign * (true)::int), sum(sign * (moved.failures > 0)::int), sum(sign * (NOT moved.is_ready)::int), 0, 0, 0, 0, sum(sign * (moved.is_postponed AND NOT moved.is_ready)::int), count(*) FILTER (WHERE moved.enqueued_at = statement_timestamp()), 0, count(*) FILTER (WHERE moved.failed_at = statement_timestamp()), 0, NULL
+  WITH appended AS (INSERT INTO "workqueue"."job_count_changes" (at, workspace_id, type, agent, rank, queued, awaiting_retry, scheduled, dead, unretried, completed, cancelled, postponed, enqueues, completions, failed_attempts, deaths, waits, first_run_at, first_processing_id)
+  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, sum(sign * (true)::int), sum(sign * (moved.failures > 0)::int), sum(sign * (NOT moved.is_ready)::int), 0, 0, 0, 0, sum(sign * (moved.is_postponed AND NOT moved.is_ready)::int), count(*) FILTER (WHERE moved.enqueued_at = statement_timestamp()), 0, count(*) FILTER (WHERE moved.failed_at = statement_timestamp()), 0, NULL, min(moved.run_at), NULL
   FROM (SELECT 1 AS sign, * FROM added) moved
   GROUP BY moved.workspace_id, moved.type, moved.agent, moved.rank
   RETURNING scheduled, awaiting_retry)
@@ -490,8 +497,8 @@ DECLARE
   has_scheduled boolean;
   has_failed boolean;
 BEGIN
-  WITH appended AS (INSERT INTO "workqueue"."job_count_changes" (at, workspace_id, type, agent, rank, queued, awaiting_retry, scheduled, dead, unretried, completed, cancelled, postponed, enqueues, completions, failed_attempts, deaths, waits)
-  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, sum(sign * (true)::int), sum(sign * (moved.failures > 0)::int), sum(sign * (NOT moved.is_ready)::int), 0, 0, 0, 0, sum(sign * (moved.is_postponed AND NOT moved.is_ready)::int), 0, 0, 0, 0, NULL
+  WITH appended AS (INSERT INTO "workqueue"."job_count_changes" (at, workspace_id, type, agent, rank, queued, awaiting_retry, scheduled, dead, unretried, completed, cancelled, postponed, enqueues, completions, failed_attempts, deaths, waits, first_run_at, first_processing_id)
+  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, sum(sign * (true)::int), sum(sign * (moved.failures > 0)::int), sum(sign * (NOT moved.is_ready)::int), 0, 0, 0, 0, sum(sign * (moved.is_postponed AND NOT moved.is_ready)::int), 0, 0, 0, 0, NULL, min(moved.run_at), NULL
   FROM (SELECT 1 AS sign, * FROM added UNION ALL SELECT -1, * FROM removed) moved
   GROUP BY moved.workspace_id, moved.type, moved.agent, moved.rank
   RETURNING scheduled, awaiting_retry)
@@ -518,8 +525,8 @@ DECLARE
   has_scheduled boolean;
   has_failed boolean;
 BEGIN
-  WITH appended AS (INSERT INTO "workqueue"."job_count_changes" (at, workspace_id, type, agent, rank, queued, awaiting_retry, scheduled, dead, unretried, completed, cancelled, postponed, enqueues, completions, failed_attempts, deaths, waits)
-  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, sum(sign * (true)::int), sum(sign * (moved.failures > 0)::int), sum(sign * (NOT moved.is_ready)::int), 0, 0, 0, 0, sum(sign * (moved.is_postponed AND NOT moved.is_ready)::int), 0, 0, 0, 0, CASE WHEN EXISTS (SELECT FROM "workqueue"."processing_jobs" WHERE "workqueue"."processing_jobs"."id" = (SELECT id FROM removed LIMIT 1)) THEN array_agg(floor(ln(greatest(date_part('epoch', statement_timestamp() - moved.run_at), 0.0001)) / ln(1.15::float8))::smallint) END
+  WITH appended AS (INSERT INTO "workqueue"."job_count_changes" (at, workspace_id, type, agent, rank, queued, awaiting_retry, scheduled, dead, unretried, completed, cancelled, postponed, enqueues, completions, failed_attempts, deaths, waits, first_run_at, first_processing_id)
+  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, sum(sign * (true)::int), sum(sign * (moved.failures > 0)::int), sum(sign * (NOT moved.is_ready)::int), 0, 0, 0, 0, sum(sign * (moved.is_postponed AND NOT moved.is_ready)::int), 0, 0, 0, 0, CASE WHEN EXISTS (SELECT FROM "workqueue"."processing_jobs" WHERE "workqueue"."processing_jobs"."id" = (SELECT id FROM removed LIMIT 1)) THEN array_agg(floor(ln(greatest(date_part('epoch', statement_timestamp() - moved.run_at), 0.0001)) / ln(1.15::float8))::smallint) END, NULL, min(moved.id)
   FROM (SELECT -1 AS sign, * FROM removed) moved
   GROUP BY moved.workspace_id, moved.type, moved.agent, moved.rank
   RETURNING scheduled, awaiting_retry)
@@ -543,8 +550,8 @@ CREATE OR REPLACE TRIGGER count_queued_jobs_delete AFTER DELETE ON "workqueue"."
 
 CREATE OR REPLACE FUNCTION workqueue.count_dead_jobs_insert() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
-  INSERT INTO "workqueue"."job_count_changes" (at, workspace_id, type, agent, rank, queued, awaiting_retry, scheduled, dead, unretried, completed, cancelled, postponed, enqueues, completions, failed_attempts, deaths, waits)
-  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, 0, 0, 0, sum(sign * (true)::int), sum(sign * (moved.retry_job_id IS NULL)::int), 0, 0, 0, 0, 0, count(*) FILTER (WHERE moved.failed_at = statement_timestamp()), count(*) FILTER (WHERE moved.failed_at = statement_timestamp()), NULL
+  INSERT INTO "workqueue"."job_count_changes" (at, workspace_id, type, agent, rank, queued, awaiting_retry, scheduled, dead, unretried, completed, cancelled, postponed, enqueues, completions, failed_attempts, deaths, waits, first_run_at, first_processing_id)
+  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, 0, 0, 0, sum(sign * (true)::int), sum(sign * (moved.retry_job_id IS NULL)::int), 0, 0, 0, 0, 0, count(*) FILTER (WHERE moved.failed_at = statement_timestamp()), count(*) FILTER (WHERE moved.failed_at = statement_timestamp()), NULL, NULL, NULL
   FROM (SELECT 1 AS sign, * FROM added) moved
   GROUP BY moved.workspace_id, moved.type, moved.agent, moved.rank;
   INSERT INTO "workqueue"."failure_group_changes" (workspace_id, is_retrying, signature, type, incident_id, jobs, last_failed_at)
@@ -559,8 +566,8 @@ CREATE OR REPLACE TRIGGER count_dead_jobs_insert AFTER INSERT ON "workqueue"."de
 
 CREATE OR REPLACE FUNCTION workqueue.count_dead_jobs_update() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
-  INSERT INTO "workqueue"."job_count_changes" (at, workspace_id, type, agent, rank, queued, awaiting_retry, scheduled, dead, unretried, completed, cancelled, postponed, enqueues, completions, failed_attempts, deaths, waits)
-  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, 0, 0, 0, sum(sign * (true)::int), sum(sign * (moved.retry_job_id IS NULL)::int), 0, 0, 0, 0, 0, 0, 0, NULL
+  INSERT INTO "workqueue"."job_count_changes" (at, workspace_id, type, agent, rank, queued, awaiting_retry, scheduled, dead, unretried, completed, cancelled, postponed, enqueues, completions, failed_attempts, deaths, waits, first_run_at, first_processing_id)
+  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, 0, 0, 0, sum(sign * (true)::int), sum(sign * (moved.retry_job_id IS NULL)::int), 0, 0, 0, 0, 0, 0, 0, NULL, NULL, NULL
   FROM (SELECT 1 AS sign, * FROM added UNION ALL SELECT -1, * FROM removed) moved
   GROUP BY moved.workspace_id, moved.type, moved.agent, moved.rank;
   INSERT INTO "workqueue"."failure_group_changes" (workspace_id, is_retrying, signature, type, incident_id, jobs, last_failed_at)
@@ -575,8 +582,8 @@ CREATE OR REPLACE TRIGGER count_dead_jobs_update AFTER UPDATE ON "workqueue"."de
 
 CREATE OR REPLACE FUNCTION workqueue.count_dead_jobs_delete() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
-  INSERT INTO "workqueue"."job_count_changes" (at, workspace_id, type, agent, rank, queued, awaiting_retry, scheduled, dead, unretried, completed, cancelled, postponed, enqueues, completions, failed_attempts, deaths, waits)
-  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, 0, 0, 0, sum(sign * (true)::int), sum(sign * (moved.retry_job_id IS NULL)::int), 0, 0, 0, 0, 0, 0, 0, NULL
+  INSERT INTO "workqueue"."job_count_changes" (at, workspace_id, type, agent, rank, queued, awaiting_retry, scheduled, dead, unretried, completed, cancelled, postponed, enqueues, completions, failed_attempts, deaths, waits, first_run_at, first_processing_id)
+  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, 0, 0, 0, sum(sign * (true)::int), sum(sign * (moved.retry_job_id IS NULL)::int), 0, 0, 0, 0, 0, 0, 0, NULL, NULL, NULL
   FROM (SELECT -1 AS sign, * FROM removed) moved
   GROUP BY moved.workspace_id, moved.type, moved.agent, moved.rank;
   INSERT INTO "workqueue"."failure_group_changes" (workspace_id, is_retrying, signature, type, incident_id, jobs, last_failed_at)
@@ -591,8 +598,8 @@ CREATE OR REPLACE TRIGGER count_dead_jobs_delete AFTER DELETE ON "workqueue"."de
 
 CREATE OR REPLACE FUNCTION workqueue.count_finished_jobs_insert() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
-  INSERT INTO "workqueue"."job_count_changes" (at, workspace_id, type, agent, rank, queued, awaiting_retry, scheduled, dead, unretried, completed, cancelled, postponed, enqueues, completions, failed_attempts, deaths, waits)
-  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, 0, 0, 0, 0, 0, sum(sign * (NOT moved.is_cancelled)::int), sum(sign * (moved.is_cancelled)::int), 0, 0, count(*) FILTER (WHERE NOT moved.is_cancelled AND moved.finished_at = statement_timestamp()), 0, 0, NULL
+  INSERT INTO "workqueue"."job_count_changes" (at, workspace_id, type, agent, rank, queued, awaiting_retry, scheduled, dead, unretried, completed, cancelled, postponed, enqueues, completions, failed_attempts, deaths, waits, first_run_at, first_processing_id)
+  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, 0, 0, 0, 0, 0, sum(sign * (NOT moved.is_cancelled)::int), sum(sign * (moved.is_cancelled)::int), 0, 0, count(*) FILTER (WHERE NOT moved.is_cancelled AND moved.finished_at = statement_timestamp()), 0, 0, NULL, NULL, NULL
   FROM (SELECT 1 AS sign, * FROM added) moved
   GROUP BY moved.workspace_id, moved.type, moved.agent, moved.rank;
   RETURN NULL;
@@ -603,8 +610,8 @@ CREATE OR REPLACE TRIGGER count_finished_jobs_insert AFTER INSERT ON "workqueue"
 
 CREATE OR REPLACE FUNCTION workqueue.count_finished_jobs_update() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
-  INSERT INTO "workqueue"."job_count_changes" (at, workspace_id, type, agent, rank, queued, awaiting_retry, scheduled, dead, unretried, completed, cancelled, postponed, enqueues, completions, failed_attempts, deaths, waits)
-  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, 0, 0, 0, 0, 0, sum(sign * (NOT moved.is_cancelled)::int), sum(sign * (moved.is_cancelled)::int), 0, 0, 0, 0, 0, NULL
+  INSERT INTO "workqueue"."job_count_changes" (at, workspace_id, type, agent, rank, queued, awaiting_retry, scheduled, dead, unretried, completed, cancelled, postponed, enqueues, completions, failed_attempts, deaths, waits, first_run_at, first_processing_id)
+  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, 0, 0, 0, 0, 0, sum(sign * (NOT moved.is_cancelled)::int), sum(sign * (moved.is_cancelled)::int), 0, 0, 0, 0, 0, NULL, NULL, NULL
   FROM (SELECT 1 AS sign, * FROM added UNION ALL SELECT -1, * FROM removed) moved
   GROUP BY moved.workspace_id, moved.type, moved.agent, moved.rank;
   RETURN NULL;
@@ -615,8 +622,8 @@ CREATE OR REPLACE TRIGGER count_finished_jobs_update AFTER UPDATE ON "workqueue"
 
 CREATE OR REPLACE FUNCTION workqueue.count_finished_jobs_delete() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
-  INSERT INTO "workqueue"."job_count_changes" (at, workspace_id, type, agent, rank, queued, awaiting_retry, scheduled, dead, unretried, completed, cancelled, postponed, enqueues, completions, failed_attempts, deaths, waits)
-  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, 0, 0, 0, 0, 0, sum(sign * (NOT moved.is_cancelled)::int), sum(sign * (moved.is_cancelled)::int), 0, 0, 0, 0, 0, NULL
+  INSERT INTO "workqueue"."job_count_changes" (at, workspace_id, type, agent, rank, queued, awaiting_retry, scheduled, dead, unretried, completed, cancelled, postponed, enqueues, completions, failed_attempts, deaths, waits, first_run_at, first_processing_id)
+  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, 0, 0, 0, 0, 0, sum(sign * (NOT moved.is_cancelled)::int), sum(sign * (moved.is_cancelled)::int), 0, 0, 0, 0, 0, NULL, NULL, NULL
   FROM (SELECT -1 AS sign, * FROM removed) moved
   GROUP BY moved.workspace_id, moved.type, moved.agent, moved.rank;
   RETURN NULL;

@@ -9,7 +9,7 @@ import { QUEUED_INDEX, queuedJobs } from './schema/queued-jobs.js';
  * stretch of one index that holds jobs of one priority in the order in which they fall due.
  */
 export interface Backlog {
-  /** One row for each lane, with its `rank`. */
+  /** One row for each lane, with its `rank`, and a `first_run_at` that none of its jobs comes before. */
   lanes: SQL;
   /** The condition for a matching job in `lane`. */
   inLane: SQL;
@@ -21,11 +21,13 @@ export function inBacklogLane(workspaceId: SQL): SQL {
     AND ${queuedJobs.rank} = lane.rank AND ${QUEUED_INDEX.backlog}`;
 }
 
+const BEGINNING = sql`'-infinity'::timestamptz`;
+
 /** The groups of the counts, by `key`, that hold any job that the filter could match, and how many. */
 function countedLanes(shape: FilterShape, given: FilterParameters, key: SQL): SQL {
   const byRetry = shape.awaitingRetry ? counts.awaitingRetry : sql`${counts.queued} - ${counts.awaitingRetry}`;
   const jobs = sql`sum(${shape.awaitingRetry === undefined ? counts.queued : byRetry})`;
-  return sql`SELECT ${key}, ${jobs} AS jobs
+  return sql`SELECT ${key}, ${jobs} AS jobs, ${shape.agent ? BEGINNING : sql`min(${counts.firstRunAt})`} AS first_run_at
     FROM ${shape.agent ? agentCountsOf(given.workspaceId, given.agent) : countsOf(given.workspaceId)}
     WHERE ${matchesTypeAndRank(counts, shape, given)} GROUP BY ${key} HAVING ${jobs} > 0`;
 }
@@ -33,7 +35,7 @@ function countedLanes(shape: FilterShape, given: FilterParameters, key: SQL): SQ
 function chooseIndex(shape: FilterShape, given: FilterParameters): Backlog {
   const inIndex = (condition: SQL): SQL =>
     sql`${queuedJobs.workspaceId} = ${given.workspaceId} AND ${queuedJobs.rank} = lane.rank AND ${condition}`;
-  const ranks = sql`SELECT rank FROM unnest(${ALL_RANKS}) rank`;
+  const ranks = sql`SELECT rank, ${BEGINNING} AS first_run_at FROM unnest(${ALL_RANKS}) rank`;
   const typesAndRanks = countedLanes(shape, given, sql`${counts.type}, ${counts.rank}`);
 
   if (shape.incidentId) {

@@ -1,7 +1,14 @@
 import { type SQL, type SQLWrapper, sql } from 'drizzle-orm';
 import { bare, columnsOf, commaList } from './rows.js';
 import { IS_ASSIGNED } from './schema/columns.js';
-import { agentCounts, BACKLOG_COUNTERS, jobCountChanges, jobCounts, STATE_COUNTERS } from './schema/counts.js';
+import {
+  agentCounts,
+  BACKLOG_COUNTERS,
+  jobCountChanges,
+  jobCounts,
+  LANE_STARTS,
+  STATE_COUNTERS,
+} from './schema/counts.js';
 import { affectedIncidents, failureGroupChanges, failureGroups } from './schema/failure-groups.js';
 
 // A count is its rolled-up total plus the changes that are not rolled up yet, so it is exact in any snapshot.
@@ -14,9 +21,9 @@ export function isIn(column: SQLWrapper, workspaceId: SQL | 'all'): SQL {
   return workspaceId === 'all' ? sql`true` : sql`${column} = ${workspaceId}`;
 }
 
-/** Rows to sum, by workspace, type, assigned and rank. */
+/** Rows by workspace, type, assigned and rank. Their counters are to be summed, and the least of their starts taken. */
 export function countsOf(workspaceId: SQL | 'all'): SQL {
-  const counters = commaList(STATE_COUNTERS.map((name) => bare(jobCounts[name])));
+  const counters = commaList([...STATE_COUNTERS, ...LANE_STARTS].map((name) => bare(jobCounts[name])));
   return sql`(
     SELECT ${jobCounts.workspaceId}, ${jobCounts.type}, ${jobCounts.assigned}, ${jobCounts.rank}, ${counters}
     FROM ${jobCounts} WHERE ${isIn(jobCounts.workspaceId, workspaceId)}

@@ -19,6 +19,8 @@ export const queuedJobsIn: ListRead<QueuedJob> = filteredList((shape, given) => 
   const [highest, lowest] = isBackwards ? [given.untilRank, given.fromRank] : [given.fromRank, given.untilRank];
   const { bounds, order } = walk(bare(queuedJobs.runAt), !isBackwards, shape, given, sql`lane.rank`);
   const { lanes, inLane } = backlogOf(shape.filter, given);
+  // A cursor is a better place to begin, and an index scan has only one.
+  const fromStart = shape.from === 'none' ? sql`${queuedJobs.runAt} >= lane.first_run_at` : sql`true`;
   return sql`
     WITH lanes AS MATERIALIZED (${lanes})
     SELECT ${selectList(QUEUED_JOB)} FROM ${queuedJobs} WHERE ${queuedJobs.id} = ANY(ARRAY(
@@ -26,7 +28,7 @@ export const queuedJobsIn: ListRead<QueuedJob> = filteredList((shape, given) => 
       LATERAL (
         SELECT head.* FROM lanes lane,
         LATERAL (
-          SELECT ${queuedJobs.id}, ${queuedJobs.runAt} FROM ${queuedJobs} WHERE ${inLane} AND ${bounds} ORDER BY ${order} LIMIT ${given.limit}
+          SELECT ${queuedJobs.id}, ${queuedJobs.runAt} FROM ${queuedJobs} WHERE ${inLane} AND ${fromStart} AND ${bounds} ORDER BY ${order} LIMIT ${given.limit}
         ) head
         WHERE lane.rank = level.rank ORDER BY ${order} LIMIT ${given.limit}
       ) merged

@@ -1,6 +1,6 @@
 import { type SQL, sql } from 'drizzle-orm';
 import { inBacklogLane } from '../db/backlog.js';
-import { counts, countsOf, isIn } from '../db/counts.js';
+import { counts, countsOf } from '../db/counts.js';
 import { liveWorkersOf } from '../db/eligibility.js';
 import { commaList, type RowOf, selectList } from '../db/rows.js';
 import { PROCESSING_INDEX, processingJobs } from '../db/schema/processing-jobs.js';
@@ -10,29 +10,40 @@ import { statement } from '../db/statement.js';
 import { NOW, secondsSince, textOf } from '../db/time.js';
 import { IN_WORKSPACE, type Scope } from './scope.js';
 
+/** The processing jobs, as `job`. Those of one workspace are looked up from their starts in the CTE `counted`. */
+function processingIn(workspaceId: SQL | 'all'): SQL {
+  const jobs = sql`SELECT ${processingJobs.workspaceId}, ${processingJobs.type}, ${processingJobs.workerId} FROM ${processingJobs} WHERE ${PROCESSING_INDEX}`;
+  if (workspaceId === 'all') return sql`(${jobs}) job`;
+  return sql`(SELECT type, min(first_processing_id) AS id FROM counted GROUP BY type) start,
+    LATERAL (
+      ${jobs} AND ${processingJobs.workspaceId} = ${workspaceId} AND ${processingJobs.type} = start.type AND ${processingJobs.id} >= start.id OFFSET 0
+    ) job`;
+}
+
 /**
  * The figures of each lane of the backlog that has outstanding or dead work, and `waited`: for how many seconds its
- * first job has been due. Processing jobs are in no lane, so each type's are a row of their own.
+ * first job has been due. Processing jobs have no counter, so each type's are counted for a row of their own.
  */
 export function lanesWithWaits(workspaceId: SQL | 'all'): SQL {
   const key = commaList([counts.workspaceId, counts.type, counts.assigned, counts.rank]);
   return sql`
-    SELECT lane.*, 0 AS processing, 0 AS stalled, (
+    WITH counted AS (
+      SELECT ${key}, sum(${counts.queued})::int AS queued, sum(${counts.awaitingRetry})::int AS awaiting_retry, sum(${counts.scheduled})::int AS scheduled,
+        sum(${counts.postponed})::int AS postponed, sum(${counts.dead})::int AS dead, sum(${counts.unretried})::int AS unretried,
+        min(${counts.firstRunAt}) AS first_run_at, min(${counts.firstProcessingId}) AS first_processing_id
+      FROM ${countsOf(workspaceId)} GROUP BY ${key}
+    )
+    SELECT workspace_id, type, assigned, queued, awaiting_retry, scheduled, postponed, dead, unretried, 0 AS processing, 0 AS stalled, (
       SELECT ${secondsSince(queuedJobs.runAt)} FROM ${queuedJobs}
-      WHERE lane.queued > 0 AND ${inBacklogLane(sql`lane.workspace_id`)} AND ${queuedJobs.runAt} <= ${NOW}
+      WHERE lane.queued > 0 AND lane.first_run_at <= ${NOW} AND ${inBacklogLane(sql`lane.workspace_id`)}
+        AND ${queuedJobs.runAt} BETWEEN lane.first_run_at AND ${NOW}
       ORDER BY ${queuedJobs.runAt} LIMIT 1
     ) AS waited
-    FROM (
-      SELECT ${key}, sum(${counts.queued})::int AS queued, sum(${counts.awaitingRetry})::int AS awaiting_retry, sum(${counts.scheduled})::int AS scheduled,
-        sum(${counts.postponed})::int AS postponed, sum(${counts.dead})::int AS dead, sum(${counts.unretried})::int AS unretried
-      FROM ${countsOf(workspaceId)} GROUP BY ${key}
-    ) lane
-    WHERE lane.queued + lane.dead > 0
+    FROM counted lane WHERE lane.queued + lane.dead > 0
     UNION ALL
-    SELECT ${processingJobs.workspaceId}, ${processingJobs.type}, NULL, NULL, 0, 0, 0, 0, 0, 0, count(*)::int,
-      count(*) FILTER (WHERE ${processingJobs.workerId} NOT IN (SELECT ${workers.id} FROM ${liveWorkersOf(workspaceId)}))::int, NULL
-    FROM ${processingJobs}
-    WHERE ${PROCESSING_INDEX} AND ${isIn(processingJobs.workspaceId, workspaceId)} GROUP BY ${processingJobs.workspaceId}, ${processingJobs.type}`;
+    SELECT job.workspace_id, job.type, NULL, 0, 0, 0, 0, 0, 0, count(*)::int,
+      count(*) FILTER (WHERE job.worker_id NOT IN (SELECT ${workers.id} FROM ${liveWorkersOf(workspaceId)}))::int, NULL
+    FROM ${processingIn(workspaceId)} GROUP BY job.workspace_id, job.type`;
 }
 
 const total = (column: string): SQL<number> => sql`coalesce(sum(${sql.raw(column)}), 0)::int`;

@@ -21,6 +21,7 @@ import { queuedJobs } from '../db/schema/queued-jobs.js';
 import { uniqueKeys } from '../db/schema/unique-keys.js';
 import { statement } from '../db/statement.js';
 import { minuteOf } from '../db/time.js';
+import { mendStarts } from './lane-starts.js';
 import { addTo } from './totals.js';
 
 /** One kind of count that was wrong in one workspace. */
@@ -186,6 +187,7 @@ const REPAIRS: (() => SQL)[] = [
       ],
     }),
   () => FREE_STRAY_KEYS,
+  mendStarts,
 ];
 
 const STATEMENTS = REPAIRS.map((build) => statement<Correction>()({}, build));

@@ -4,7 +4,6 @@ import { incidentsGained, joinIncidentTotal, netByIncident } from '../db/counts.
 import type { Database } from '../db/database.js';
 import { ROLLUP_LOCK } from '../db/locks.js';
 import { columnsOf, sameFor } from '../db/rows.js';
-import { IS_ASSIGNED } from '../db/schema/columns.js';
 import {
   activityCounts,
   agentCounts,
@@ -22,6 +21,7 @@ import { affectedIncidents, failureGroupChanges, failureGroups } from '../db/sch
 import { statement } from '../db/statement.js';
 import { minuteOf, NOW, seconds, sliceOf } from '../db/time.js';
 import { ACTIVITY_MINUTES, LATENCY_MINUTES, TREND_SECONDS } from '../model/time-windows.js';
+import { addToLanes, processingJobsOf } from './lane-starts.js';
 import { addTo } from './totals.js';
 
 const ROWS_AT_ONCE = 10_000;
@@ -51,11 +51,7 @@ const ROLL_UP = statement<{ rows: number }>()({}, () => {
   const groupKey = { workspaceId: group.workspaceId, isRetrying: group.isRetrying, signature: group.signature };
   return sql`
     WITH changes AS (${take(jobCountChanges)}),
-    states AS (${addTo(jobCounts, {
-      key: { workspaceId, type, assigned: IS_ASSIGNED, rank },
-      sums: sameFor(STATE_COUNTERS, (name) => change[name]),
-      from: sql`changes`,
-    })}),
+    lanes AS (${addToLanes()}),
     agents AS (${addTo(agentCounts, {
       key: { workspaceId, agent, type, rank },
       sums: sameFor(BACKLOG_COUNTERS, (name) => change[name]),
@@ -120,7 +116,12 @@ const isOutside = (time: SQLWrapper, windowSeconds: number): SQL =>
   sql`${time} < ${NOW} - ${seconds(windowSeconds + 60)}`;
 
 const UNREAD_TOTALS: [PgTable, SQL][] = [
-  [jobCounts, allZero(STATE_COUNTERS.map((name) => jobCounts[name]))],
+  // Processing jobs have no counter, but they need their lane's start.
+  [
+    jobCounts,
+    sql`CASE WHEN ${allZero(STATE_COUNTERS.map((name) => jobCounts[name]))}
+      THEN NOT EXISTS (SELECT FROM ${processingJobsOf(columnsOf(jobCounts, 'job_counts'))} OFFSET 0) END`,
+  ],
   [agentCounts, allZero(BACKLOG_COUNTERS.map((name) => agentCounts[name]))],
   [dueCounts, allZero([dueCounts.jobs])],
   [failureGroups, allZero([failureGroups.jobs, failureGroups.incidents])],

@@ -7,9 +7,9 @@ export interface Addition<Table extends PgTable> {
   key: Partial<Columns<Table>>;
   /** What to sum, for each counter. */
   sums: Partial<Columns<Table>>;
-  /** The aggregates for any other columns. Each is kept if it is the greater, or with `keep: 'least'` the lesser. */
+  /** The aggregates for any other columns. Each is kept if it is the greater, or as `keep` says. Columns that are not named stay as they are. */
   others?: Partial<Columns<Table>>;
-  keep?: 'least';
+  keep?: 'least' | 'added';
   from: SQL;
 }
 
@@ -23,9 +23,12 @@ export function addTo<Table extends PgTable>(
   const sumNames = Object.keys(sums) as Name[];
   const otherNames = Object.keys(others) as Name[];
   const summed = sameFor(sumNames, (name) => sql`sum(${sums[name]})`);
+  const nulls = sameFor(Object.keys(total) as Name[], () => sql`NULL`);
   const updates = {
     ...sameFor(sumNames, (name) => sql`${total[name]} + ${added[name]}`),
-    ...sameFor(otherNames, (name) => sql`${sql.raw(keep ?? 'greatest')}(${total[name]}, ${added[name]})`),
+    ...sameFor(otherNames, (name) =>
+      keep === 'added' ? added[name] : sql`${sql.raw(keep ?? 'greatest')}(${total[name]}, ${added[name]})`,
+    ),
   };
   const changesAnything =
     otherNames.length > 0
@@ -34,7 +37,7 @@ export function addTo<Table extends PgTable>(
           sumNames.map((name) => sql`${summed[name]} <> 0`),
           sql` OR `,
         );
-  return sql`${insertFrom(table, { ...key, ...summed, ...others }, 'total')} FROM ${from}
+  return sql`${insertFrom(table, { ...nulls, ...key, ...summed, ...others }, 'total')} FROM ${from}
     GROUP BY ${commaList(Object.values(key) as SQLWrapper[])} HAVING ${changesAnything}
     ON CONFLICT ON CONSTRAINT ${sql.raw(`${getTableName(table)}_pkey`)} DO UPDATE SET ${assignments(table, updates)}`;
 }

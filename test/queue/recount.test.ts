@@ -7,7 +7,7 @@ import { HOME, hostOn, startHost } from '../support/platform.ts';
 import { startCommand, startScript } from '../support/processes.ts';
 import { findProgram } from '../support/programs.ts';
 import { miscounts } from '../support/recount.ts';
-import { eventually, inMinutes, times } from '../support/waiting.ts';
+import { eventually, gate, inMinutes, times } from '../support/waiting.ts';
 
 const SLOW_RETRY = { types: { flaky: { backoffMs: () => 3_600_000 } } };
 const EVERYTHING = `summaries { type queued awaitingRetry dead health { status } } failureGroups { jobCount incidentCount incidents { title } }
@@ -49,6 +49,23 @@ test.each([
   expect((await host.queue.recount()).corrections).not.toEqual([]);
   expect(await host.read(EVERYTHING)).toEqual(before);
   expect(await host.queue.recount()).toEqual({ corrections: [] });
+});
+
+test('recount puts back the starts of lanes that are past their jobs', async () => {
+  const host = await startHost();
+  const held = gate();
+  await host.enqueueMany([{}, {}]);
+  await host.startWorker({ handlers: { task: held.handler } });
+  await held.reach(1);
+  await eventually(async () => expect(await host.sql`TABLE workqueue.job_count_changes`).toHaveLength(0));
+  await host.sql`UPDATE workqueue.job_counts SET first_run_at = NULL, first_processing_id = 99`;
+  expect(await miscounts(host.sql)).toMatchObject([{ what: 'starts' }]);
+
+  await host.queue.recount();
+  expect(await host.read('totals { processing } queuedJobs { nodes { jobId } }')).toEqual({
+    totals: { processing: 1 },
+    queuedJobs: { nodes: [{ jobId: '2' }] },
+  });
 });
 
 test('a dead job that is changed by hand keeps the counts right and the reads working', async () => {

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { connect, createDatabase } from '../support/database.ts';
 import { serverTest } from '../support/needs.ts';
 import { HOME, hostOn } from '../support/platform.ts';
+import { abandon } from '../support/tables.ts';
 import { eventually, inMinutes, jobsOf, times } from '../support/waiting.ts';
 
 const TIERS = ['CRITICAL', 'HIGH', 'NORMAL', 'LOW'];
@@ -85,11 +86,22 @@ const OPERATIONS = [
   ],
 ];
 
+const LARGE_TABLES = [
+  'jobs',
+  'queued_jobs',
+  'dead_jobs',
+  'finished_jobs',
+  'unique_keys',
+  'attempts',
+  'failure_groups',
+  'affected_incidents',
+].map((name) => `workqueue.${name}`);
+
 /** The rows and buffers of the large tables that this connection has touched so far. */
-async function touched(sql) {
+async function touched(sql, tables = LARGE_TABLES) {
   await sql`SELECT pg_stat_force_next_flush()`;
   const [totals] = await sql`
-    WITH large AS (SELECT unnest('{workqueue.jobs, workqueue.queued_jobs, workqueue.dead_jobs, workqueue.finished_jobs, workqueue.unique_keys, workqueue.attempts, workqueue.failure_groups, workqueue.affected_incidents}'::regclass[]) AS relid)
+    WITH large AS (SELECT unnest(${tables}::text[]::regclass[]) AS relid)
     SELECT (
         (SELECT sum(seq_tup_read) FROM pg_stat_all_tables JOIN large USING (relid)) +
         (SELECT sum(idx_tup_read) FROM pg_stat_all_indexes JOIN large USING (relid))
@@ -200,3 +212,38 @@ for (const [name, surround] of Object.entries(SURROUNDINGS)) {
     expect(ratio).toBeLessThan(1.7);
   });
 }
+
+serverTest(
+  'under an open snapshot, figures, verdicts and the backlog do not step over the jobs that have passed',
+  async () => {
+    const storage = await createDatabase();
+    const sql = connect(storage.url, { max: 1 });
+    const host = hostOn({ database: sql, sql });
+    for (const table of ['queued_jobs', 'processing_jobs'])
+      await sql`ALTER TABLE workqueue.${sql(table)} SET (autovacuum_enabled = off)`;
+    await storage.sql.begin('isolation level repeatable read', async (tx) => {
+      await tx`SELECT FROM workqueue.jobs`;
+      await host.enqueueMany(jobsOf(HOME, 5000));
+      let done = 0;
+      const worker = await host.startWorker({ handlers: { task: () => ++done }, concurrency: { task: 100 } });
+      await eventually(() => expect(done).toBe(5000));
+      await worker.stop();
+      const [running, ...waiting] = await host.enqueueMany(jobsOf(HOME, 3));
+      await abandon(sql, running, 'gone');
+      await eventually(async () => expect(await sql`TABLE workqueue.job_count_changes`).toHaveLength(0));
+
+      const before = await touched(sql, ['workqueue.queued_jobs', 'workqueue.processing_jobs']);
+      expect(
+        await host.read(
+          'summaries { processing oldestWaitingSeconds health { status } } queuedJobs { nodes { jobId } }',
+        ),
+      ).toEqual({
+        summaries: [{ processing: 1, oldestWaitingSeconds: expect.any(Number), health: { status: 'NO_WORKERS' } }],
+        queuedJobs: { nodes: waiting.map((jobId) => ({ jobId })) },
+      });
+      const rows = (await touched(sql, ['workqueue.queued_jobs', 'workqueue.processing_jobs'])).rows - before.rows;
+      expect(rows).toBeGreaterThan(0);
+      expect(rows).toBeLessThan(30);
+    });
+  },
+);

@@ -21,8 +21,8 @@ export const ALL_JOBS = `(
 ) all_jobs`;
 
 /**
- * What is wrong with the tables, in one snapshot: kept counts that differ from a recount, jobs that are not in exactly one
- * state, and unique keys that are held or free when they should not be.
+ * What is wrong with the tables, in one snapshot: kept counts that differ from a recount, jobs that come before their lane's
+ * start or are not in exactly one state, and unique keys that are held or free when they should not be.
  */
 export function miscounts(sql) {
   return sql
@@ -31,7 +31,20 @@ export function miscounts(sql) {
       SELECT workspace_id, false AS is_retrying, signature, incident_id FROM workqueue.dead_jobs
       UNION ALL SELECT workspace_id, true, signature, incident_id FROM workqueue.queued_jobs WHERE failures > 0
     ),
+    starts AS (
+      SELECT key, min(first_run_at) AS run_at, min(first_processing_id) AS id FROM (
+        SELECT ${lane('assigned')} AS key, first_run_at, first_processing_id FROM workqueue.job_counts
+        UNION ALL SELECT ${lane("(agent <> '')::int")}, first_run_at, first_processing_id FROM workqueue.job_count_changes
+      ) each GROUP BY key
+    ),
     differences (what, key, amounts) AS (
+      SELECT 'starts', key, ARRAY[1] FROM (
+        SELECT key, run_at, id, true AS is_start FROM starts
+        UNION ALL SELECT ${lane("(agent <> '')::int")}, run_at, NULL, false FROM workqueue.queued_jobs
+        UNION ALL SELECT ${lane("(agent <> '')::int")}, NULL, id, false FROM workqueue.processing_jobs
+      ) each GROUP BY key
+      HAVING min(run_at) IS DISTINCT FROM min(run_at) FILTER (WHERE is_start) OR min(id) IS DISTINCT FROM min(id) FILTER (WHERE is_start)
+      UNION ALL
       SELECT 'states', ARRAY[id::text], ARRAY[-1] FROM workqueue.jobs
       ${STATE_TABLES.map((table) => `UNION ALL SELECT 'states', ARRAY[id::text], ARRAY[1] FROM workqueue.${table}`).join('\n')}
       UNION ALL

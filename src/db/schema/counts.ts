@@ -1,6 +1,6 @@
 import { sql } from 'drizzle-orm';
 import { index, integer, primaryKey, smallint } from 'drizzle-orm/pg-core';
-import { counter, instant, name, workqueue, workspaceAndType } from './columns.js';
+import { counter, instant, jobId, name, workqueue, workspaceAndType } from './columns.js';
 
 // Triggers append to the `…_changes` tables, so no writer waits for another. The rollup moves those rows into the rest.
 
@@ -27,12 +27,19 @@ const eventCounters = () => ({
   deaths: counter('deaths'),
 });
 
+/**
+ * Where a lane's jobs start: none is queued with an earlier `run_at`, and none is processing with a lower id. Null when
+ * there is none. A read begins there, and so passes over the index entries that an old snapshot keeps of jobs that have left.
+ */
+const laneStarts = () => ({ firstRunAt: instant('first_run_at'), firstProcessingId: jobId('first_processing_id') });
+
 function namesOf<Counters extends object>(counters: Counters): (keyof Counters)[] {
   return Object.keys(counters) as (keyof Counters)[];
 }
 
 export const BACKLOG_COUNTERS = namesOf(backlogCounters());
 export const STATE_COUNTERS = namesOf(stateCounters());
+export const LANE_STARTS = namesOf(laneStarts());
 export const EVENT_COUNTERS = namesOf(eventCounters());
 
 const rank = () => smallint('rank').notNull();
@@ -49,13 +56,14 @@ export const jobCountChanges = workqueue.table(
     ...eventCounters(),
     /** The histogram bucket of each started job's wait. */
     waits: smallint('waits').array(),
+    ...laneStarts(),
   },
   (row) => [index('job_count_changes_by_workspace').on(row.workspaceId)],
 );
 
 export const jobCounts = workqueue.table(
   'job_counts',
-  { ...workspaceAndType(), assigned: integer('assigned').notNull(), rank: rank(), ...stateCounters() },
+  { ...workspaceAndType(), assigned: integer('assigned').notNull(), rank: rank(), ...stateCounters(), ...laneStarts() },
   (row) => [primaryKey({ name: 'job_counts_pkey', columns: [row.workspaceId, row.type, row.assigned, row.rank] })],
 );
 

@@ -21,5 +21,5 @@ export const processingJobs = workqueue.table(
     /** The last line that the handler reported. */
     progress: text('progress'),
   },
-  (job) => [index('processing_jobs_by_workspace').on(job.workspaceId, job.type).where(PROCESSING_INDEX)],
+  (job) => [index('processing_jobs_by_workspace').on(job.workspaceId, job.type, job.id).where(PROCESSING_INDEX)],
 );

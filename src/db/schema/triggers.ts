@@ -6,7 +6,7 @@ import { render } from '../statement.js';
 import { minuteOf, NOW, secondsSince } from '../time.js';
 import { attempts } from './attempts.js';
 import { type CountedTable, countedIn } from './counted-jobs.js';
-import { dueCountChanges, EVENT_COUNTERS, jobCountChanges, STATE_COUNTERS } from './counts.js';
+import { dueCountChanges, EVENT_COUNTERS, jobCountChanges, LANE_STARTS, STATE_COUNTERS } from './counts.js';
 import { deadJobOutbox } from './dead-job-outbox.js';
 import { deadJobs } from './dead-jobs.js';
 import { DERIVED_TABLES } from './derived-tables.js';
@@ -58,7 +58,8 @@ function appendCounts(table: CountedTable, event: Event, counters: Counters): SQ
     Object.entries(conditions).map(([name, isCounted]) => [name, sql`sum(sign * (${isCounted})::int)`]),
   );
   const zeros = sameFor([...STATE_COUNTERS, ...EVENT_COUNTERS], () => sql`0`);
-  return sql`${insertFrom(jobCountChanges, { at: NOW, workspaceId, type, agent, rank, ...zeros, waits: sql`NULL`, ...states, ...counters })}
+  const nulls = sameFor([...LANE_STARTS, 'waits'], () => sql`NULL`);
+  return sql`${insertFrom(jobCountChanges, { at: NOW, workspaceId, type, agent, rank, ...zeros, ...nulls, ...states, ...counters })}
   FROM ${EVENTS[event].moved}
   GROUP BY ${workspaceId}, ${type}, ${agent}, ${rank}`;
 }
@@ -94,7 +95,10 @@ function countQueued(event: Event): SQL {
   const counts = appendCounts(queuedJobs, event, {
     enqueues: happenedNow(event, job.enqueuedAt),
     failedAttempts: happenedNow(event, job.failedAt),
-    ...(event === 'delete' && { waits }),
+    // Every processing job has left this table.
+    ...(event === 'delete'
+      ? { waits, firstProcessingId: sql`min(${job.id})` }
+      : { firstRunAt: sql`min(${job.runAt})` }),
   });
   const dueRow = { workspaceId: job.workspaceId, type: job.type, minute: minuteOf(job.runAt), jobs: sql`sum(sign)` };
   return sql`

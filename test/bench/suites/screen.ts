@@ -10,16 +10,17 @@ import { provide } from '../provide.ts';
 /** The same code and schema, with the kept counts swapped for a GROUP BY on a covering index. */
 async function switchToGroupBy(sql) {
   await sql.unsafe(`
-    CREATE INDEX ON workqueue.queued_jobs (workspace_id, type, agent, rank, failures);
+    CREATE INDEX ON workqueue.queued_jobs (workspace_id, type, agent, rank, failures, run_at);
     CREATE INDEX ON workqueue.dead_jobs (workspace_id, type, agent, rank);
     DROP TABLE workqueue.job_counts;
     CREATE VIEW workqueue.job_counts AS
       SELECT workspace_id, type, (agent <> '')::int AS assigned, rank, count(*)::int AS queued,
         count(*) FILTER (WHERE failures > 0)::int AS awaiting_retry,
-        0 AS scheduled, 0 AS dead, 0 AS unretried, 0 AS completed, 0 AS cancelled, 0 AS postponed
+        0 AS scheduled, 0 AS dead, 0 AS unretried, 0 AS completed, 0 AS cancelled, 0 AS postponed,
+        min(run_at) AS first_run_at, 0::bigint AS first_processing_id
       FROM workqueue.queued_jobs GROUP BY workspace_id, type, agent, rank
       UNION ALL
-      SELECT workspace_id, type, (agent <> '')::int, rank, 0, 0, 0, count(*)::int, 0, 0, 0, 0
+      SELECT workspace_id, type, (agent <> '')::int, rank, 0, 0, 0, count(*)::int, 0, 0, 0, 0, NULL, NULL
       FROM workqueue.dead_jobs GROUP BY workspace_id, type, agent, rank`);
   await sql`VACUUM ANALYZE`;
 }

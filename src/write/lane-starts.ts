@@ -1,0 +1,73 @@
+import { type SQL, sql } from 'drizzle-orm';
+import { inBacklogLane } from '../db/backlog.js';
+import { bare, columnsOf, commaList, sameFor } from '../db/rows.js';
+import { IS_ASSIGNED } from '../db/schema/columns.js';
+import { jobCountChanges, jobCounts, LANE_STARTS, STATE_COUNTERS } from '../db/schema/counts.js';
+import { PROCESSING_INDEX, processingJobs } from '../db/schema/processing-jobs.js';
+import { queuedJobs } from '../db/schema/queued-jobs.js';
+import { addTo } from './totals.js';
+
+// A job that enters a lane brings a change row with its own key, so the least of a lane's starts is right in any
+// snapshot. Starts only move on here, to the first job that is still there.
+
+/** A start that stays behind is still right, and few jobs have left the other lanes. */
+const LANES_TO_ADVANCE = 100;
+
+const lane = columnsOf(jobCounts, 'lane');
+const KEY = { workspaceId: lane.workspaceId, type: lane.type, assigned: lane.assigned, rank: lane.rank };
+
+/** What follows `FROM` for the processing jobs of a row of the counts, from its start on. */
+export function processingJobsOf(counted: Record<keyof typeof KEY | 'firstProcessingId', SQL>): SQL {
+  return sql`${processingJobs}
+    WHERE ${PROCESSING_INDEX} AND ${processingJobs.workspaceId} = ${counted.workspaceId} AND ${processingJobs.type} = ${counted.type}
+      AND ${processingJobs.id} >= ${counted.firstProcessingId} AND ${IS_ASSIGNED} = ${counted.assigned} AND ${processingJobs.rank} = ${counted.rank}`;
+}
+
+/** Adds the CTE `changes` to the lanes' counts, and moves on the starts of those in which the most has happened. */
+export function addToLanes(): SQL {
+  const change = columnsOf(jobCountChanges, 'changes');
+  const byLane = sql`
+    SELECT ${change.workspaceId}, ${change.type}, ${IS_ASSIGNED} AS assigned, ${change.rank},
+      ${commaList(STATE_COUNTERS.map((name) => sql`sum(${change[name]}) AS ${bare(jobCounts[name])}`))},
+      ${commaList(LANE_STARTS.map((name) => sql`min(${change[name]}) AS ${bare(jobCounts[name])}`))},
+      row_number() OVER (ORDER BY sum(abs(${change.queued}) + abs(${change.completed})) DESC) <= ${LANES_TO_ADVANCE} AS is_busy
+    FROM changes GROUP BY 1, 2, 3, 4`;
+  const stored = sql`
+    SELECT ${jobCounts.firstRunAt}, ${jobCounts.firstProcessingId} FROM ${jobCounts}
+    WHERE ${jobCounts.workspaceId} = ${lane.workspaceId} AND ${jobCounts.type} = ${lane.type}
+      AND ${jobCounts.assigned} = ${lane.assigned} AND ${jobCounts.rank} = ${lane.rank} OFFSET 0`;
+
+  const start = sameFor(LANE_STARTS, (name) => sql`least(${lane[name]}, ${columnsOf(jobCounts, 'stored')[name]})`);
+  const firstJob = {
+    firstRunAt: sql`
+      SELECT ${queuedJobs.runAt} FROM ${queuedJobs}
+      WHERE ${inBacklogLane(lane.workspaceId)} AND ${queuedJobs.runAt} >= ${start.firstRunAt} ORDER BY 1 LIMIT 1`,
+    firstProcessingId: sql`
+      SELECT ${processingJobs.id} FROM ${processingJobsOf({ ...KEY, firstProcessingId: start.firstProcessingId })} ORDER BY 1 LIMIT 1`,
+  };
+  return addTo(jobCounts, {
+    key: KEY,
+    sums: sameFor(STATE_COUNTERS, (name) => lane[name]),
+    others: sameFor(
+      LANE_STARTS,
+      (name) => sql`min(CASE WHEN lane.is_busy THEN (${firstJob[name]}) ELSE ${start[name]} END)`,
+    ),
+    keep: 'added',
+    from: sql`(${byLane}) lane LEFT JOIN LATERAL (${stored}) stored ON true`,
+  });
+}
+
+/** For a recount: puts each lane's start back to its first job, if it is past that. */
+export function mendStarts(): SQL {
+  const laneOfJob = sql`workspace_id, type, ${IS_ASSIGNED} AS assigned, rank`;
+  return addTo(jobCounts, {
+    key: KEY,
+    sums: sameFor(STATE_COUNTERS, () => sql`0`),
+    others: sameFor(LANE_STARTS, (name) => sql`min(${lane[name]})`),
+    keep: 'least',
+    from: sql`(
+      SELECT ${laneOfJob}, ${queuedJobs.runAt} AS first_run_at, NULL::bigint AS first_processing_id FROM ${queuedJobs}
+      UNION ALL SELECT ${laneOfJob}, NULL, ${processingJobs.id} FROM ${processingJobs}
+    ) lane`,
+  });
+}
