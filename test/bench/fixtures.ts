@@ -82,11 +82,11 @@ export async function freshQueue(server, entry = '../../dist/bundle/index.js') {
     await failing.close();
   }
 
-  async function read(query, workspaceId = WORKSPACE) {
+  async function read(query, workspaceId = WORKSPACE, variables = undefined) {
     const request = {
       method: 'POST',
       headers: { 'content-type': 'application/json', 'x-workspace': workspaceId },
-      body: JSON.stringify({ query }),
+      body: JSON.stringify({ query, variables }),
     };
     const { data, errors } = JSON.parse(await (await handler.fetch('http://localhost/graphql', request)).text());
     if (errors) throw new Error(errors[0].message);

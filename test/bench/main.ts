@@ -18,6 +18,8 @@ const SUITES = [
   'workers',
   'memory',
   'snapshot',
+  'history',
+  'distant',
   'scale',
   'causes',
   'storm',

@@ -24,6 +24,13 @@ export async function singles({ queue }, callers, jobs) {
   return (1000 * jobs) / (await timed(() => Promise.all(times(callers, () => call(jobs / callers)))));
 }
 
+/** Ten callers enqueue one job at a time, while a worker in another process takes them. */
+async function oneAtATime(run) {
+  const worker = await run.startWorker({ slots: 24, jobs: 6500 });
+  worker.send('start');
+  return 6.5e6 / (await timed(() => Promise.all([worker.next(), singles(run, 10, 6000)])));
+}
+
 export async function bulk({ queue }, size) {
   const payloads = times(size, (id) => ({ id }));
   await queue.enqueueMany(payloads.slice(0, 1000));
@@ -49,6 +56,7 @@ export async function enqueue(server) {
     'jobs/s',
     each(PEERS, (run) => singles(run, 10, 6000)),
   );
+  await compare('Jobs that arrive one at a time, enqueued and started', 'jobs/s', each(PEERS, oneAtATime));
   await compare(
     '100,000 jobs in batches of 1,000',
     'jobs/s',

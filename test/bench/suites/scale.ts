@@ -1,3 +1,4 @@
+import * as page from '../../../src/page/data/operations.generated.ts';
 import { seeded } from '../../soak/random.ts';
 import { inMinutes, times } from '../../support/waiting.ts';
 import { freshQueue, ordinaryQueue, TIERS, WORKSPACE } from '../fixtures.ts';
@@ -141,6 +142,24 @@ const EVERYTHING = [
     'jobs, 100 ids',
     field(`jobs(jobIds: ${JSON.stringify(times(100, (index) => String(1 + index * 97)))}) { id type }`),
   ],
+  ['mostUrgent, stalled and fullLimit', field('mostUrgent { health { reason } } summaries { stalled fullLimit }')],
+  [
+    'deadJobs, a page of a common pattern',
+    field('deadJobs(filter: { pattern: "after <duration>" }) { nodes { jobId } }'),
+  ],
+  ...[
+    ['Work queue', page.OverviewDocument],
+    ['Backlog', page.BacklogDocument, { hasWorkflow: false, hasCause: false }],
+    ['Health', page.HealthDocument],
+    ['Finished', page.FinishedDocument],
+    ['Schedules', page.SchedulesDocument],
+    ['a job', page.JobStoryDocument, { jobId: '7' }],
+  ].map(([name, query, variables]) => [
+    `the page: ${name}`,
+    async ({ read }) =>
+      () =>
+        read(String(query), WORKSPACE, variables),
+  ]),
   ['enqueue', call((queue) => queue.enqueue({ workspaceId, type: 'type-1' }))],
   ['enqueue with a taken key', call((queue) => queue.enqueue({ workspaceId, type: 'type-1', uniqueKey: 'key' }))],
   ['getJob', call((queue, [jobId]) => queue.getJob({ workspaceId, jobId }))],
@@ -152,6 +171,20 @@ const EVERYTHING = [
   [
     'cancel and resume, 100 ids',
     call((queue, jobIds) => queue.cancel({ workspaceId, jobIds }).then(() => queue.resume({ workspaceId, jobIds }))),
+  ],
+  [
+    'cancel and undo, 100 ids',
+    call((queue, jobIds) =>
+      queue
+        .cancel({ workspaceId, jobIds, cancelId: 'c' })
+        .then(() => queue.resume({ workspaceId, jobIds, cancelId: 'c' })),
+    ),
+  ],
+  ['pause and unpause', call((queue) => queue.pause({ workspaceId }).then(() => queue.unpause({ workspaceId })))],
+  ['abort, with nothing running', call((queue, jobIds) => queue.abort({ workspaceId, jobIds }))],
+  [
+    'listJobs, the first job',
+    call((queue) => queue.listJobs({ workspaceId, state: 'dead' })[Symbol.asyncIterator]().next()),
   ],
   [
     'retry',
