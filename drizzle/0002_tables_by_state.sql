@@ -451,7 +451,7 @@ CREATE INDEX "finished_jobs_by_type" ON "workqueue"."finished_jobs" USING btree 
 CREATE INDEX "finished_jobs_by_incident" ON "workqueue"."finished_jobs" USING btree ("workspace_id","incident_id","finished_at","id") WHERE incident_id IS NOT NULL AND attempts <> -2;
 CREATE INDEX "finished_jobs_by_workflow" ON "workqueue"."finished_jobs" USING btree ("workspace_id","workflow_id","finished_at","id") WHERE workflow_id IS NOT NULL AND attempts <> -3;
 CREATE INDEX "finished_jobs_by_age" ON "workqueue"."finished_jobs" USING btree ("finished_at") WHERE attempts <> -4;
-CREATE INDEX "processing_jobs_by_workspace" ON "workqueue"."processing_jobs" USING btree ("workspace_id","type","id") WHERE attempts <> -1;
+CREATE INDEX "processing_jobs_by_workspace" ON "workqueue"."processing_jobs" USING btree ("workspace_id","type",(id >> 8)) WHERE attempts <> -1;
 CREATE INDEX "queued_jobs_ready" ON "workqueue"."queued_jobs" USING btree ("type","agent","rank","workspace_id","run_at","id") WHERE is_ready AND attempts <> -1;
 CREATE INDEX "queued_jobs_scheduled" ON "workqueue"."queued_jobs" USING btree ("type","rank","run_at") WHERE NOT is_ready AND attempts <> -2;
 CREATE INDEX "queued_jobs_backlog" ON "workqueue"."queued_jobs" USING btree ("workspace_id","type",((agent <> '')::int),"rank","run_at","id") WHERE attempts <> -3;

@@ -3,7 +3,7 @@ import { inBacklogLane } from '../db/backlog.js';
 import { counts, countsOf } from '../db/counts.js';
 import { liveWorkersOf } from '../db/eligibility.js';
 import { commaList, type RowOf, selectList } from '../db/rows.js';
-import { PROCESSING_INDEX, processingJobs } from '../db/schema/processing-jobs.js';
+import { isProcessingFrom, PROCESSING_INDEX, processingJobs } from '../db/schema/processing-jobs.js';
 import { queuedJobs } from '../db/schema/queued-jobs.js';
 import { workers } from '../db/schema/workers.js';
 import { statement } from '../db/statement.js';
@@ -12,12 +12,10 @@ import { IN_WORKSPACE, type Scope } from './scope.js';
 
 /** The processing jobs, as `job`. Those of one workspace are looked up from their starts in the CTE `counted`. */
 function processingIn(workspaceId: SQL | 'all'): SQL {
-  const jobs = sql`SELECT ${processingJobs.workspaceId}, ${processingJobs.type}, ${processingJobs.workerId} FROM ${processingJobs} WHERE ${PROCESSING_INDEX}`;
-  if (workspaceId === 'all') return sql`(${jobs}) job`;
+  const jobs = sql`SELECT ${processingJobs.workspaceId}, ${processingJobs.type}, ${processingJobs.workerId} FROM ${processingJobs}`;
+  if (workspaceId === 'all') return sql`(${jobs} WHERE ${PROCESSING_INDEX}) job`;
   return sql`(SELECT type, min(first_processing_id) AS id FROM counted GROUP BY type) start,
-    LATERAL (
-      ${jobs} AND ${processingJobs.workspaceId} = ${workspaceId} AND ${processingJobs.type} = start.type AND ${processingJobs.id} >= start.id OFFSET 0
-    ) job`;
+    LATERAL (${jobs} WHERE ${isProcessingFrom(workspaceId, sql`start.type`, sql`start.id`)} OFFSET 0) job`;
 }
 
 /**

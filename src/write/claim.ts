@@ -30,12 +30,23 @@ export interface Claimant {
 
 /** A statement of its own, so that the claim sees every pause, limit and claim that committed while this waited. */
 const LOCK = statement()(
-  { limitLocks: 'int[]', growthLocks: 'int[]', tokenLock: 'int' },
-  ({ limitLocks, growthLocks, tokenLock }) => sql`
-    SELECT pg_advisory_xact_lock_shared(${CLAIM_LOCK}), pg_try_advisory_xact_lock(${lockOnName(tokenLock)}),
-      (SELECT count(pg_advisory_xact_lock(${lockOnName(sql`number`)})) FROM unnest(${limitLocks}) number),
+  { tokenLock: 'int' },
+  ({ tokenLock }) =>
+    sql`SELECT pg_advisory_xact_lock_shared(${CLAIM_LOCK}), pg_try_advisory_xact_lock(${lockOnName(tokenLock)})`,
+);
+
+/** The same for the locks that only some claims need. */
+const LOCK_NAMES = statement()(
+  { limitLocks: 'int[]', growthLocks: 'int[]' },
+  ({ limitLocks, growthLocks }) => sql`
+    SELECT (SELECT count(pg_advisory_xact_lock(${lockOnName(sql`number`)})) FROM unnest(${limitLocks}) number),
       (SELECT count(pg_try_advisory_xact_lock(${lockOnName(sql`number`)})) FROM unnest(${growthLocks}) number)`,
 );
+
+/** A token is random already, so it needs no hashing. */
+function lockNumberOfToken(token: string): number {
+  return Number.parseInt(token.slice(0, 8), 16) | 0;
+}
 
 const FIND_CLAIMED = statement<ClaimedJob>()(
   { token: 'uuid', workspaceIds: 'text[]', types: 'text[]' },
@@ -138,7 +149,7 @@ export async function recoverClaim(context: WriteContext, request: ClaimRequest)
   try {
     await context.db.claims.runBatch([
       lockTimeout(LOST_CLAIM_MS),
-      WAIT_FOR_CLAIM({ tokenLock: lockNumberOf(request.token) }),
+      WAIT_FOR_CLAIM({ tokenLock: lockNumberOfToken(request.token) }),
     ]);
   } catch (error) {
     if (!isLockTimeout(error)) throw error;
@@ -152,9 +163,10 @@ export async function completeAndClaim(context: WriteContext, request: ClaimRequ
   // Every worker takes these locks in the same order, so none deadlocks.
   const limitLocks = request.limitedTypes.map(lockNumberOf).sort((a, b) => a - b);
   const growthLocks = request.growth.map((each) => lockNumberOf(runningKey(each)));
-  const [[completion], , rows] = await context.db.claims.runBatch([
+  const [[completion], , , rows] = await context.db.claims.runBatch([
     request.completed.length > 0 && completeIfStillHeld(request.completed),
-    isClaiming && LOCK({ limitLocks, growthLocks, tokenLock: lockNumberOf(request.token) }),
+    isClaiming && LOCK({ tokenLock: lockNumberOfToken(request.token) }),
+    limitLocks.length + growthLocks.length > 0 && LOCK_NAMES({ limitLocks, growthLocks }),
     isClaiming && claimOf(request, growthLocks),
   ]);
   const search = rows.find((row) => row.search !== null)?.search ?? NO_SEARCH;

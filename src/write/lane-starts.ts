@@ -3,7 +3,7 @@ import { inBacklogLane } from '../db/backlog.js';
 import { bare, columnsOf, commaList, sameFor } from '../db/rows.js';
 import { IS_ASSIGNED } from '../db/schema/columns.js';
 import { jobCountChanges, jobCounts, LANE_STARTS, STATE_COUNTERS } from '../db/schema/counts.js';
-import { PROCESSING_INDEX, processingJobs } from '../db/schema/processing-jobs.js';
+import { isProcessingFrom, processingJobs } from '../db/schema/processing-jobs.js';
 import { queuedJobs } from '../db/schema/queued-jobs.js';
 import { addTo } from './totals.js';
 
@@ -18,9 +18,8 @@ const KEY = { workspaceId: lane.workspaceId, type: lane.type, assigned: lane.ass
 
 /** What follows `FROM` for the processing jobs of a row of the counts, from its start on. */
 export function processingJobsOf(counted: Record<keyof typeof KEY | 'firstProcessingId', SQL>): SQL {
-  return sql`${processingJobs}
-    WHERE ${PROCESSING_INDEX} AND ${processingJobs.workspaceId} = ${counted.workspaceId} AND ${processingJobs.type} = ${counted.type}
-      AND ${processingJobs.id} >= ${counted.firstProcessingId} AND ${IS_ASSIGNED} = ${counted.assigned} AND ${processingJobs.rank} = ${counted.rank}`;
+  return sql`${processingJobs} WHERE ${isProcessingFrom(counted.workspaceId, counted.type, counted.firstProcessingId)}
+    AND ${IS_ASSIGNED} = ${counted.assigned} AND ${processingJobs.rank} = ${counted.rank}`;
 }
 
 /** Adds the CTE `changes` to the lanes' counts, and moves on the starts of those in which the most has happened. */
@@ -43,7 +42,7 @@ export function addToLanes(): SQL {
       SELECT ${queuedJobs.runAt} FROM ${queuedJobs}
       WHERE ${inBacklogLane(lane.workspaceId)} AND ${queuedJobs.runAt} >= ${start.firstRunAt} ORDER BY 1 LIMIT 1`,
     firstProcessingId: sql`
-      SELECT ${processingJobs.id} FROM ${processingJobsOf({ ...KEY, firstProcessingId: start.firstProcessingId })} ORDER BY 1 LIMIT 1`,
+      SELECT min(id) FROM (SELECT ${processingJobs.id} FROM ${processingJobsOf({ ...KEY, firstProcessingId: start.firstProcessingId })} OFFSET 0) job`,
   };
   return addTo(jobCounts, {
     key: KEY,

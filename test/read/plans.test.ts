@@ -243,7 +243,8 @@ serverTest(
       });
       const rows = (await touched(sql, ['workqueue.queued_jobs', 'workqueue.processing_jobs'])).rows - before.rows;
       expect(rows).toBeGreaterThan(0);
-      expect(rows).toBeLessThan(30);
+      // Two reads each begin at a block of 256 ids. Without the starts, each would pass all 5,000 jobs.
+      expect(rows).toBeLessThan(600);
     });
   },
 );

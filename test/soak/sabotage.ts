@@ -25,7 +25,7 @@ function changing(name, pattern, replacement) {
 export const SABOTAGE = {
   none: () => 'workqueue',
   fence: changing('write/held-jobs.js', / AND \$\{processingJobs.token\} = claim.token/, ''),
-  limit: changing('write/claim.js', 'LOCK({ limitLocks,', 'LOCK({ limitLocks: [],'),
+  limit: changing('write/claim.js', 'LOCK_NAMES({ limitLocks,', 'LOCK_NAMES({ limitLocks: [],'),
   pause: changing('db/eligibility.js', 'type)} OFFSET 0)', 'type)} LIMIT 0)'),
 
   watchdog: changing('db/watchdog.js', 'call.giveUp()', '{}'),
