@@ -12,6 +12,7 @@ export function ignoreSecondClick(first: MouseEvent): void {
     if (!isSoon || distance > DOUBLE_CLICK_PIXELS) return;
     second.preventDefault();
     second.stopPropagation();
+    ignoreSecondClick(second);
   }
   addEventListener('click', drop, { capture: true, once: true });
 }

@@ -93,6 +93,8 @@ export function keepPlace(root: Element): void {
     timer = setTimeout(savePlace, SAVE_AFTER_MS);
   });
   addEventListener('resize', noteAnchors);
-  // A click may lead away before the timer has run.
-  addEventListener('click', savePlace, { capture: true });
+  // A link may lead away before the timer has run.
+  addEventListener('click', ({ target }) => target instanceof Element && target.closest('a') && savePlace(), {
+    capture: true,
+  });
 }
