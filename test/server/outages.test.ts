@@ -46,14 +46,14 @@ serverTest("a read past its time limit has a code of its own, and never disturbs
   const busy = clients.map((database) => hostOn({ database }));
   for (const host of [slow, silent, ...busy]) await host.read('asOf');
 
-  const unlock = await lockTable(writer, 'workers');
+  const unlock = await lockTable(writer, 'schedules');
   proxy.goSilent();
   // Every connection of each host is busy for longer than a read may take and a cancel may wait.
   const ownQueries = clients.flatMap((sql) =>
-    times(sql.options.max, () => sql`SELECT 1 AS one FROM workqueue.workers UNION SELECT 1`.execute()),
+    times(sql.options.max, () => sql`SELECT 1 AS one FROM workqueue.schedules UNION SELECT 1`.execute()),
   );
   const replies = await Promise.all([
-    slow.request('{ workQueue { workers { agent } } }'),
+    slow.request('{ workQueue { schedules { key } } }'),
     silent.request(TOTALS),
     ...busy.map((host) => host.request(TOTALS)),
   ]);
@@ -69,9 +69,9 @@ serverTest("one workspace's slow reads leave connections for other workspaces an
   const writer = await startHost();
   const host = hostOn({ database: connect(writer.url, { max: 2 }) });
   await host.read('asOf');
-  const unlock = await lockTable(writer, 'workers');
+  const unlock = await lockTable(writer, 'schedules');
   afterTest(unlock);
-  const stuck = times(20, () => host.read('workers { agent }'));
+  const stuck = times(20, () => host.read('schedules { key }'));
   await eventually(async () => expect(await waitingReads(writer)).toBe(3));
 
   await host.enqueue({ workspaceId: 'other' });
@@ -84,10 +84,10 @@ serverTest("one workspace's slow reads leave connections for other workspaces an
 serverTest('a workspace runs one search at a time, and searches never take every connection', async () => {
   const host = await startHost();
   await host.read('asOf');
-  const unlock = await lockTable(host, 'workers');
+  const unlock = await lockTable(host, 'schedules');
   afterTest(unlock);
   const search = (workspaceId) =>
-    host.read('workers { agent } deadJobs(filter: { search: "x" }) { totalCount }', workspaceId);
+    host.read('schedules { key } deadJobs(filter: { search: "x" }) { totalCount }', workspaceId);
   const stuck = times(5, () => search(HOME));
   await eventually(async () => expect(await waitingReads(host)).toBe(1));
   expect(await host.read('totals { queued }')).toEqual({ totals: { queued: 0 } });
