@@ -150,7 +150,11 @@ test("no field shows anything of another workspace, even given that workspace's 
   // Numbers can leak too, so the replies must be the very same once the other workspace is gone.
   const tables =
     await host.sql`SELECT table_name AS name FROM information_schema.columns WHERE table_schema = 'workqueue' AND column_name = 'workspace_id' ORDER BY table_name <> 'jobs'`;
-  for (const { name } of tables) await host.sql`DELETE FROM workqueue.${host.sql(name)} WHERE workspace_id = ${MARK}`;
+  await host.sql.begin(async (tx) => {
+    // A rollup between two of these would move changes into totals that have been deleted already.
+    await tx`LOCK workqueue.job_count_changes`;
+    for (const { name } of tables) await tx`DELETE FROM workqueue.${tx(name)} WHERE workspace_id = ${MARK}`;
+  });
   const alone = await ask(queries);
   const sumUp = (replies) =>
     JSON.parse(JSON.stringify(replies), (key, value) =>
