@@ -122,9 +122,9 @@ export class Claimer {
     this.#announced = undefined;
     if (!lane) return false;
     const isIdle = !this.#hasNews && this.#lastClaim !== 'outdated' && performance.now() < this.#surveyDueAt;
-    const isQuick = this.#surveyBudget.restMs === 0 && this.#claimBudget.restMs === 0;
-    this.#isSkippingSurvey =
-      isIdle && isQuick && free.byType.has(lane.type) && !this.isLimited(lane.type) && this.#lanes.length === 0;
+    // The claim looks past the lane's own jobs, of which a pause or a limit may hold very many.
+    const isQuick = !this.#holds.hasHolds && this.#surveyBudget.restMs === 0 && this.#claimBudget.restMs === 0;
+    this.#isSkippingSurvey = isIdle && isQuick && free.byType.has(lane.type) && this.#lanes.length === 0;
     if (this.#isSkippingSurvey) this.#lanes = [{ ...lane, runAt: 0, jobId: '0', startsWithSuspect: false, room: null }];
     else this.forgetSurvey();
     return this.#isSkippingSurvey;

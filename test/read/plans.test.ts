@@ -3,7 +3,7 @@ import { connect, createDatabase } from '../support/database.ts';
 import { serverTest } from '../support/needs.ts';
 import { HOME, hostOn } from '../support/platform.ts';
 import { abandon } from '../support/tables.ts';
-import { eventually, inMinutes, jobsOf, times } from '../support/waiting.ts';
+import { eventually, inMinutes, jobsOf, sleep, times } from '../support/waiting.ts';
 
 const TIERS = ['CRITICAL', 'HIGH', 'NORMAL', 'LOW'];
 const PAGE = '{ totalCount nodes { jobId } pageInfo { hasNextPage hasPreviousPage } }';
@@ -248,3 +248,17 @@ serverTest(
     });
   },
 );
+
+serverTest('a job that is enqueued into a paused backlog does not make an idle worker read that backlog', async () => {
+  const sql = connect((await createDatabase()).url, { max: 1 });
+  const host = hostOn({ database: sql, sql });
+  await sql`ALTER TABLE workqueue.queued_jobs SET (autovacuum_enabled = off)`;
+  await host.queue.pause({ workspaceId: 'flood' });
+  await host.enqueueMany(jobsOf('flood', 20_000));
+  await host.startWorker({ handlers: { task() {} } });
+  await host.until(await host.enqueue(), 'completed');
+
+  const before = await touched(sql);
+  for (const _ of times(5, Number)) await host.enqueue({ workspaceId: 'flood' }).then(() => sleep(50));
+  expect((await touched(sql)).rows - before.rows).toBeLessThan(1000);
+});
