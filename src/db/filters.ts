@@ -94,10 +94,6 @@ export function matches(job: StateTable, shape: FilterShape, given: FilterParame
   ]);
 }
 
-export function isSearch(filter: AnyFilter): boolean {
-  return filter.search !== undefined || filter.pattern !== undefined;
-}
-
 export function hasOnly(shape: FilterShape, ...keys: (keyof FilterShape)[]): boolean {
   return Object.keys(shape).every((key) => keys.some((each) => each === key));
 }

@@ -1,14 +1,7 @@
 import type { SQL } from 'drizzle-orm';
-import {
-  FILTER_TYPES,
-  type FilterParameters,
-  type FilterShape,
-  filterValues,
-  isSearch,
-  shapeOf,
-} from '../db/filters.js';
+import { FILTER_TYPES, type FilterParameters, type FilterShape, filterValues, shapeOf } from '../db/filters.js';
 import { byShape, statement } from '../db/statement.js';
-import type { AnyFilter } from '../validation/filters.js';
+import { type AnyFilter, isSearch } from '../validation/filters.js';
 import type { Scope } from './scope.js';
 
 /** Defines the count of a list's matching jobs by a query that gives one row with a `count`, or none. */

@@ -1,7 +1,7 @@
 import { type SQL, type SQLWrapper, sql } from 'drizzle-orm';
-import { FILTER_TYPES, type FilterShape, filterValues, isSearch, shapeOf } from '../db/filters.js';
+import { FILTER_TYPES, type FilterShape, filterValues, shapeOf } from '../db/filters.js';
 import { byShape, type Parameters, statement } from '../db/statement.js';
-import type { AnyFilter } from '../validation/filters.js';
+import { type AnyFilter, isSearch } from '../validation/filters.js';
 import type { ListedJob } from './listed-job.js';
 import type { Scope } from './scope.js';
 

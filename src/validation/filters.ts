@@ -87,3 +87,8 @@ export const finishedJobFilter: Schema<FinishedJobFilter> = filter(
     outcome: v.exactOptional(v.picklist(['COMPLETED', 'CANCELLED'], 'must be COMPLETED or CANCELLED')),
   }),
 );
+
+/** Whether it looks for text, and so may read every job that its other conditions leave. */
+export function isSearch(filter: AnyFilter): boolean {
+  return filter.search !== undefined || filter.pattern !== undefined;
+}

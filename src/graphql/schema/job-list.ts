@@ -3,6 +3,7 @@ import { ROW_WEIGHTS } from '../../model/limits.js';
 import type { ListedJob } from '../../read/listed-job.js';
 import type { Scope } from '../../read/scope.js';
 import type { Window } from '../../read/window.js';
+import { isSearch } from '../../validation/filters.js';
 import type { Schema } from '../../validation/input.js';
 import { parseArguments } from '../errors.js';
 import type { Types } from '../host.js';
@@ -38,7 +39,7 @@ export function patternField(t: Inputs): InputFieldMap {
 }
 
 function weightOf(filter: object): number {
-  if ('search' in filter || 'pattern' in filter) return ROW_WEIGHTS.search;
+  if (isSearch(filter)) return ROW_WEIGHTS.search;
   return Object.keys(filter).length > 0 ? ROW_WEIGHTS.filter : 0;
 }
 
