@@ -14,7 +14,8 @@ import type { ProgressReport } from '../write/heartbeat.js';
 import type { Outcome } from '../write/outcomes.js';
 import type { PendingClaim } from './claimer.js';
 import { inCleanContext } from './clean-context.js';
-import type { JobContext, JobHandler } from './options.js';
+import { HandlerContext } from './handler-context.js';
+import type { JobHandler } from './options.js';
 
 /** How long an aborted handler keeps its slot, so that a job seldom runs twice at once. */
 const SETTLE_MS = 30_000;
@@ -68,15 +69,12 @@ export class Attempt implements Claim {
     if (this.outcome !== undefined) return this.#end();
     const { timeoutMs } = settingsOf(settings, this.type);
     this.#timer = setTimeout(() => this.#timeOut(timeoutMs), Math.min(timeoutMs, LONGEST_TIMER_MS));
-    const attempt = this;
-    const context: JobContext = {
-      get signal(): AbortSignal {
-        return attempt.#abortController.signal;
-      },
-      progress: (reported: string): void => {
+    const context = new HandlerContext(
+      () => this.#abortController.signal,
+      (reported) => {
         this.#progress = { reported };
       },
-    };
+    );
     try {
       await inCleanContext(() => {
         const span = startAttemptSpan(job);

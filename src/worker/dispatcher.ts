@@ -7,6 +7,7 @@ import { ANY_TYPE, type WakeUp } from '../write/notifier.js';
 import { isRefusal, type Outcome, recordIfStillHeld } from '../write/outcomes.js';
 import type { WriteContext } from '../write/write-context.js';
 import { Attempt } from './attempt.js';
+import { AttemptSet } from './attempt-set.js';
 import { type Claimed, Claimer, type PendingClaim } from './claimer.js';
 import { Loop } from './loop.js';
 import type { JobHandler, WorkerSettings } from './options.js';
@@ -26,14 +27,12 @@ interface Recorded {
 
 /** Keeps a worker's slots full: each tick records what has ended and claims as many jobs as can start at once. */
 export class Dispatcher {
-  /** Attempts that have a slot, or an outcome that is not recorded yet. */
-  readonly #attempts = new Set<Attempt>();
+  readonly #attempts = new AttemptSet();
   readonly #context: WriteContext;
   readonly #handlers: WorkerSettings['handlers'];
   readonly #slots: Slots;
   readonly #claimer: Claimer;
   readonly #onDeath: () => void;
-  readonly #byJobId = new Map<string, Attempt>();
   readonly #ended: Attempt[] = [];
   #unrecorded: Attempt[] = [];
   /** The aborts heard during this tick. One may come before the reply of the claim that it is for. */
@@ -64,7 +63,7 @@ export class Dispatcher {
 
   /** The attempts whose claims this worker believes it holds. */
   claims(): Attempt[] {
-    return [...this.#attempts].filter(({ outcome }) => outcome !== null);
+    return this.#attempts.toArray().filter(({ outcome }) => outcome !== null);
   }
 
   get pendingClaim(): PendingClaim | undefined {
@@ -88,7 +87,7 @@ export class Dispatcher {
   }
 
   abort(claim: Claim): void {
-    const attempt = this.#byJobId.get(claim.jobId);
+    const attempt = this.#attempts.newestOf(claim.jobId);
     if (attempt?.token === claim.token) attempt.abort();
     else this.#earlyAborts.push(claim);
   }
@@ -171,19 +170,11 @@ export class Dispatcher {
 
   #forgetRecorded(skipped: Skipped[]): void {
     const skippedById = new Map(skipped.map((job) => [job.jobId, job]));
-    const sent = this.#unrecorded;
-    this.#unrecorded = [];
-    for (const attempt of sent) {
-      const job = skippedById.get(attempt.jobId);
-      if (job) {
-        if (job.isAborted) attempt.abort();
-        this.#unrecorded.push(attempt);
-        continue;
-      }
-      this.#attempts.delete(attempt);
-      if (attempt.isSuspect) this.#claimer.releaseSuspect(attempt.token);
-      if (this.#byJobId.get(attempt.jobId) === attempt) this.#byJobId.delete(attempt.jobId);
-    }
+    const recorded = this.#unrecorded.filter(({ jobId }) => !skippedById.has(jobId));
+    this.#unrecorded = this.#unrecorded.filter(({ jobId }) => skippedById.has(jobId));
+    for (const attempt of this.#unrecorded) if (skippedById.get(attempt.jobId)?.isAborted) attempt.abort();
+    for (const { isSuspect, token } of recorded) if (isSuspect) this.#claimer.releaseSuspect(token);
+    this.#attempts.delete(recorded);
   }
 
   readonly #onEnd = (attempt: Attempt): void => {
@@ -209,14 +200,13 @@ export class Dispatcher {
 
   #register(job: ClaimedJob, claim: PendingClaim): Attempt {
     // The job was rescued from this very worker, which had not heard yet.
-    const earlier = this.#byJobId.get(job.jobId);
+    const earlier = this.#attempts.newestOf(job.jobId);
     if (earlier) {
       earlier.loseClaim();
       earlier.outcome = null;
     }
     const attempt = new Attempt(job, claim, this.#onEnd);
     this.#attempts.add(attempt);
-    this.#byJobId.set(job.jobId, attempt);
     this.#slots.take(job.type);
     // A claim that was on its way when the grace ran out goes back unstarted.
     if (this.#isInterrupted) attempt.interrupt();
@@ -235,14 +225,14 @@ export class Dispatcher {
 
   interrupt(): void {
     this.#isInterrupted = true;
-    for (const attempt of this.#attempts) attempt.interrupt();
+    for (const attempt of this.#attempts.toArray()) attempt.interrupt();
   }
 
   /** Gives up on what could not be recorded. Those claims lapse and are rescued. */
   stop(): void {
     this.#becomeIdle?.();
     void this.#loop?.stop().then(() => {
-      for (const { token } of [...this.#attempts, this.pendingClaim].filter((claim) => claim !== undefined))
+      for (const { token } of [...this.#attempts.toArray(), this.pendingClaim].filter((claim) => claim !== undefined))
         this.#claimer.releaseSuspect(token);
     });
   }
