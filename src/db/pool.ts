@@ -81,6 +81,13 @@ type Results<Given extends Batch> = {
   -readonly [Place in keyof Given]: Exclude<Given[Place], false> extends Statement<infer Row> ? Row[] : never;
 };
 
+/** Empties the driver's array, which can last until a full garbage collection and would keep its rows for as long. */
+function takeRows(result: unknown[]): unknown[] {
+  const rows = [...result];
+  result.length = 0;
+  return rows;
+}
+
 /** Connections for one kind of work, with that work's time limits. */
 export class Pool implements Connection {
   readonly #source: ConnectionSource;
@@ -141,7 +148,8 @@ export class Pool implements Connection {
   /** Sends statements whose transaction commits with them. Only an ordinary error from the server shows that it has not. */
   async #commit(client: Client, statements: Statement[]): Promise<unknown[]> {
     try {
-      return await client.batch(statements.map((statement) => bind(client, statement, this.#owner.prepare)));
+      const results = await client.batch(statements.map((statement) => bind(client, statement, this.#owner.prepare)));
+      return results.map(takeRows);
     } catch (error) {
       throw sqlStateOf(error) && (error as postgres.PostgresError).severity === 'ERROR' ? error : this.#lost(error);
     }

@@ -1,7 +1,6 @@
 import DataLoader from 'dataloader';
 import { causePartOf } from '../errors/signature.js';
 import { groupBy } from '../model/group-by.js';
-import type { Health, HealthDetails } from '../model/health.js';
 import type { Holds, Pause } from '../model/holds.js';
 import type { Latency } from '../model/latency.js';
 import { LIMITS } from '../model/limits.js';
@@ -17,9 +16,9 @@ import {
   type IncidentsWanted,
   largestGroups,
 } from '../read/failure-groups.js';
-import { health } from '../read/health.js';
+import { type Verdicts, verdicts } from '../read/health.js';
 import { type EndedAttempt, historiesOf } from '../read/history.js';
-import { holdsOn, pausesOf } from '../read/holds.js';
+import { holds, pausesOf } from '../read/holds.js';
 import { jobsByIds } from '../read/jobs.js';
 import type { DeadJob, ListedJob } from '../read/listed-job.js';
 import { type Schedule, schedulesOf } from '../read/schedules.js';
@@ -74,16 +73,23 @@ export class WorkspaceLoaders {
   readonly scope: Scope;
   readonly #chargeRows: (rows: number) => void;
   readonly incidents: Loader<string, object | null>;
-  readonly overview: () => Promise<Overview> = lazy(() => overview(this.scope));
-  readonly health: () => Promise<(type: string, details: HealthDetails) => Health> = lazy(() => health(this.scope));
+  #readsVerdicts = false;
+  readonly verdicts: () => Promise<Verdicts> = lazy(() => {
+    this.#readsVerdicts = true;
+    return verdicts(this.scope);
+  });
+  readonly overview: () => Promise<Overview> = lazy(async () => {
+    // The fields beside the one that asks get their turn first, since verdicts bring an overview with them.
+    await undefined;
+    return this.#readsVerdicts ? (await this.verdicts()).overview : overview(this.scope);
+  });
   readonly latency: () => Promise<ByType<Latency | null>> = lazy(() => latency(this.scope));
   readonly activity: () => Promise<ByType<ActivityPoint[]>> = lazy(() => activity(this.scope));
   readonly workers: () => Promise<LiveWorker[]> = lazy(() => liveWorkers(this.scope));
   readonly workload: () => Promise<Workload> = lazy(() => workload(this.scope));
   readonly agents: () => Promise<string[]> = lazy(() => agents(this.scope));
   readonly pauses: () => Promise<Pause[]> = lazy(() => pausesOf(this.scope));
-  /** By job type. */
-  readonly holds: Loader<string, Holds> = lazy(() => new DataLoader((types) => holdsOn(this.scope, types)));
+  readonly holds: () => Promise<(type: string) => Holds> = lazy(() => holds(this.scope));
   /** One more than a request may have, so that a longer list is refused and not cut short. */
   readonly schedules: () => Promise<Schedule[]> = lazy(() => schedulesOf(this.scope, LIMITS.rowsPerRequest + 1));
   readonly jobs: Loader<string, ListedJob | null> = byKey(

@@ -56,8 +56,6 @@ export interface StatusEvidence {
 export interface HealthDetails extends Holds {
   /** The pattern of the commonest cause among the jobs that await a retry. */
   commonestCause: string | null;
-  /** The processing jobs whose workers have stopped answering. */
-  stalled: number;
 }
 
 /** The same with all that the reason tells. */
@@ -66,6 +64,8 @@ export interface HealthEvidence extends StatusEvidence, HealthDetails {
   due: number;
   postponed: number;
   processing: number;
+  /** The processing jobs whose workers have stopped answering. */
+  stalled: number;
   /** How much of the last three minutes has passed since the queue first moved. */
   movingSeconds: number;
 }

@@ -22,6 +22,7 @@ import {
 import { type Settings, settingsOf, TYPE_DEFAULTS } from '../model/settings.js';
 import { TREND_SECONDS } from '../model/time-windows.js';
 import { IN_WORKSPACE, type Scope } from './scope.js';
+import { type Overview, overviewRows, SUMMARY, toOverview } from './summaries.js';
 import { TYPE_FIGURES, typesOf } from './type-figures.js';
 import { assignedAgentsOf } from './workers.js';
 
@@ -98,13 +99,18 @@ function movesOf(workspaceId: SQL, type?: SQL): SQL {
   ) moves`;
 }
 
-const EVIDENCE = { ...TYPE_FIGURES, ...evidenceFields(sql`assigned`), postponed: sql<number>`types.postponed::int` };
+const EVIDENCE = {
+  ...SUMMARY,
+  ...evidenceFields(sql`assigned`),
+  due: TYPE_FIGURES.due,
+  postponed: sql<number>`types.postponed::int`,
+};
 
 const READ_EVIDENCE = statement<RowOf<typeof EVIDENCE>>()(
   IN_WORKSPACE,
   ({ workspaceId }) => sql`
     WITH ${staffed(workspaceId)}, assigned AS MATERIALIZED ${assignedAgentsOf(workspaceId)}
-    SELECT ${selectList(EVIDENCE)} FROM ${typesOf(workspaceId)}`,
+    SELECT ${selectList(EVIDENCE)} FROM ${overviewRows(workspaceId)}`,
 );
 
 const TREND = {
@@ -125,6 +131,7 @@ const NO_WORK = {
   awaitingRetry: 0,
   postponed: 0,
   processing: 0,
+  stalled: 0,
   unretriedDead: 0,
   oldestWaitingSeconds: null,
   hasWorker: false,
@@ -137,26 +144,31 @@ function slowAfterSecondsOf(settings: Settings, type: string): number {
   return settingsOf(settings, type).slowAfterMs / 1000;
 }
 
+export interface Verdicts {
+  /** The evidence holds all that this does. */
+  overview: Overview;
+  healthOf(type: string, details: HealthDetails): Health;
+}
+
 /** Reads the evidence for every type at once. */
-export async function health({
-  read,
-  settings,
-  workspaceId,
-}: Scope): Promise<(type: string, details: HealthDetails) => Health> {
-  const byType = <Row extends { type: string }>(rows: Row[]): Map<string, Row> =>
-    new Map(rows.map((row) => [row.type, row]));
-  const [evidence, trends] = await Promise.all([
-    read(READ_EVIDENCE({ workspaceId })).then(byType),
-    read(READ_TRENDS({ workspaceId })).then(byType),
+export async function verdicts({ read, settings, workspaceId }: Scope): Promise<Verdicts> {
+  const [rows, trendRows] = await Promise.all([
+    read(READ_EVIDENCE({ workspaceId })),
+    read(READ_TRENDS({ workspaceId })),
   ]);
-  return (type, details) =>
-    healthOf({
-      ...details,
-      ...(evidence.get(type) ?? NO_WORK),
-      ...(trends.get(type) ?? NO_TREND),
-      isPaused: details.pause !== null,
-      slowAfterSeconds: slowAfterSecondsOf(settings, type),
-    });
+  const evidence = new Map(rows.map((row) => [row.type, row]));
+  const trends = new Map(trendRows.map((row) => [row.type, row]));
+  return {
+    overview: toOverview(workspaceId, rows),
+    healthOf: (type, details) =>
+      healthOf({
+        ...details,
+        ...(evidence.get(type) ?? NO_WORK),
+        ...(trends.get(type) ?? NO_TREND),
+        isPaused: details.pause !== null,
+        slowAfterSeconds: slowAfterSecondsOf(settings, type),
+      }),
+  };
 }
 
 type StatusRow = Omit<StatusEvidence, 'slowAfterSeconds'> & { workspaceId: string; type: string };

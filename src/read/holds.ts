@@ -1,4 +1,5 @@
 import { sql } from 'drizzle-orm';
+import { counts, countsOf } from '../db/counts.js';
 import { fromLimitsOf, pausesOn, RATE_ROOM, RUNNING_ROOM, workspaceRoom } from '../db/eligibility.js';
 import { selectList } from '../db/rows.js';
 import { pauses } from '../db/schema/pauses.js';
@@ -25,7 +26,8 @@ export function pausesOf({ read, workspaceId }: Scope): Promise<Pause[]> {
   return read(PAUSES({ workspaceId }));
 }
 
-const HOLDS = statement<Holds>()({ ...IN_WORKSPACE, types: 'text[]' }, ({ workspaceId, types }) => {
+/** Every job's type is in the counts. */
+const HOLDS = statement<Holds & { type: string }>()(IN_WORKSPACE, ({ workspaceId }) => {
   const { maxRunning, maxRunningPerWorkspace, rateStarts, ratePerMs } = typeLimits;
   const fullLimit = sql`CASE
     WHEN ${workspaceRoom(workspaceId)} <= 0 THEN json_build_object('name', 'maxRunningPerWorkspace', 'jobs', ${maxRunningPerWorkspace})
@@ -33,16 +35,20 @@ const HOLDS = statement<Holds>()({ ...IN_WORKSPACE, types: 'text[]' }, ({ worksp
     WHEN ${RATE_ROOM} <= 0 THEN json_build_object('name', 'rateLimit', 'jobs', ${rateStarts}, 'perMs', ${ratePerMs})
     END`;
   return sql`
-    SELECT (
+    SELECT each.type, (
         SELECT to_json(pause) FROM (
           SELECT ${selectList(PAUSE)} FROM ${pausesOn(workspaceId, sql`each.type`)} ORDER BY ${pauses.until} DESC, ${pauses.since} DESC LIMIT 1
         ) pause
       ) AS pause,
       ${fromLimitsOf(sql`each.type`, fullLimit)} AS "fullLimit"
-    FROM unnest(${types}) AS each (type)`;
+    FROM (SELECT DISTINCT ${counts.type} FROM ${countsOf(workspaceId)}) each`;
 });
 
-/** What holds the workspace's jobs of each of these types, in their order. */
-export function holdsOn({ read, workspaceId }: Scope, types: readonly string[]): Promise<Holds[]> {
-  return read(HOLDS({ workspaceId, types }));
+/** For a type whose last job went after it was read. */
+const NO_HOLDS: Holds = { pause: null, fullLimit: null };
+
+/** Gives what holds the workspace's jobs of a type. */
+export async function holds({ read, workspaceId }: Scope): Promise<(type: string) => Holds> {
+  const byType = new Map((await read(HOLDS({ workspaceId }))).map((row) => [row.type, row]));
+  return (type) => byType.get(type) ?? NO_HOLDS;
 }

@@ -1,80 +1,54 @@
 import { type SQL, sql } from 'drizzle-orm';
-import { inBacklogLane } from '../db/backlog.js';
-import { counts, countsOf } from '../db/counts.js';
-import { liveWorkersOf } from '../db/eligibility.js';
-import { commaList, type RowOf, selectList } from '../db/rows.js';
-import { isProcessingFrom, PROCESSING_INDEX, processingJobs } from '../db/schema/processing-jobs.js';
-import { queuedJobs } from '../db/schema/queued-jobs.js';
-import { workers } from '../db/schema/workers.js';
+import { type RowOf, selectList } from '../db/rows.js';
 import { statement } from '../db/statement.js';
-import { NOW, secondsSince, textOf } from '../db/time.js';
+import { NOW, textOf } from '../db/time.js';
 import { IN_WORKSPACE, type Scope } from './scope.js';
+import { TYPE_FIGURES, typesOf } from './type-figures.js';
 
-/** The processing jobs, as `job`. Those of one workspace are looked up from their starts in the CTE `counted`. */
-function processingIn(workspaceId: SQL | 'all'): SQL {
-  const jobs = sql`SELECT ${processingJobs.workspaceId}, ${processingJobs.type}, ${processingJobs.workerId} FROM ${processingJobs}`;
-  if (workspaceId === 'all') return sql`(${jobs} WHERE ${PROCESSING_INDEX}) job`;
-  return sql`(SELECT type, min(first_processing_id) AS id FROM counted GROUP BY type) start,
-    LATERAL (${jobs} WHERE ${isProcessingFrom(workspaceId, sql`start.type`, sql`start.id`)} OFFSET 0) job`;
-}
+const { due: _, ...QUICK_FIGURES } = TYPE_FIGURES;
 
-/**
- * The figures of each lane of the backlog that has outstanding or dead work, and `waited`: for how many seconds its
- * first job has been due. Processing jobs have no counter, so each type's are counted for a row of their own.
- */
-export function lanesWithWaits(workspaceId: SQL | 'all'): SQL {
-  const key = commaList([counts.workspaceId, counts.type, counts.assigned, counts.rank]);
-  return sql`
-    WITH counted AS (
-      SELECT ${key}, sum(${counts.queued})::int AS queued, sum(${counts.awaitingRetry})::int AS awaiting_retry, sum(${counts.scheduled})::int AS scheduled,
-        sum(${counts.postponed})::int AS postponed, sum(${counts.dead})::int AS dead, sum(${counts.unretried})::int AS unretried,
-        min(${counts.firstRunAt}) AS first_run_at, min(${counts.firstProcessingId}) AS first_processing_id
-      FROM ${countsOf(workspaceId)} GROUP BY ${key}
-    )
-    SELECT workspace_id, type, assigned, queued, awaiting_retry, scheduled, postponed, dead, unretried, 0 AS processing, 0 AS stalled, (
-      SELECT ${secondsSince(queuedJobs.runAt)} FROM ${queuedJobs}
-      WHERE lane.queued > 0 AND lane.first_run_at <= ${NOW} AND ${inBacklogLane(sql`lane.workspace_id`)}
-        AND ${queuedJobs.runAt} BETWEEN lane.first_run_at AND ${NOW}
-      ORDER BY ${queuedJobs.runAt} LIMIT 1
-    ) AS waited
-    FROM counted lane WHERE lane.queued + lane.dead > 0
-    UNION ALL
-    SELECT job.workspace_id, job.type, NULL, 0, 0, 0, 0, 0, 0, count(*)::int,
-      count(*) FILTER (WHERE job.worker_id NOT IN (SELECT ${workers.id} FROM ${liveWorkersOf(workspaceId)}))::int, NULL
-    FROM ${processingIn(workspaceId)} GROUP BY job.workspace_id, job.type`;
-}
+export const SUMMARY = { ...QUICK_FIGURES, stalled: sql<number>`types.stalled::int`, asOf: textOf(NOW) };
 
-const total = (column: string): SQL<number> => sql`coalesce(sum(${sql.raw(column)}), 0)::int`;
+export type Summary = RowOf<typeof SUMMARY>;
 
-const FIGURES = {
-  /** Null for the figures over all types. */
-  type: sql<string | null>`type`,
-  queued: total('queued'),
-  awaitingRetry: total('awaiting_retry'),
-  processing: total('processing'),
-  stalled: total('stalled'),
-  dead: total('dead'),
-  oldestWaitingSeconds: sql<number | null>`max(waited)`,
-  asOf: textOf(NOW),
-};
-
-export type Figures = RowOf<typeof FIGURES> & { workspaceId: string };
-export type Summary = Figures & { type: string };
+/** One type's summary, or with null the same over all types. */
+export type Figures = Omit<Summary, 'type'> & { type: string | null };
 
 export interface Overview {
   summaries: Summary[];
   totals: Figures;
 }
 
-const OVERVIEW = statement<Figures>()(
+/** What follows `FROM` for the rows of an overview. A workspace without work has one row with no type, for its time. */
+export function overviewRows(workspaceId: SQL): SQL {
+  return sql`(SELECT) always LEFT JOIN ${typesOf(workspaceId)} ON true ORDER BY types.type`;
+}
+
+export function toOverview(workspaceId: string, rows: Summary[]): Overview {
+  const summaries = rows.filter(({ type }) => type !== null);
+  const total = (figure: 'queued' | 'awaitingRetry' | 'processing' | 'stalled' | 'dead'): number =>
+    summaries.reduce((sum, summary) => sum + summary[figure], 0);
+  const waits = summaries.flatMap(({ oldestWaitingSeconds }) => oldestWaitingSeconds ?? []);
+  const totals = {
+    workspaceId,
+    type: null,
+    queued: total('queued'),
+    awaitingRetry: total('awaitingRetry'),
+    processing: total('processing'),
+    stalled: total('stalled'),
+    dead: total('dead'),
+    oldestWaitingSeconds: waits.length > 0 ? waits.reduce((longest, wait) => Math.max(longest, wait)) : null,
+    asOf: (rows[0] as Summary).asOf,
+  };
+  return { summaries, totals };
+}
+
+const OVERVIEW = statement<Summary>()(
   IN_WORKSPACE,
-  ({ workspaceId }) => sql`
-    WITH lanes AS MATERIALIZED (${lanesWithWaits(workspaceId)})
-    SELECT ${selectList({ ...FIGURES, workspaceId })} FROM lanes GROUP BY ROLLUP (type) ORDER BY type NULLS FIRST`,
+  ({ workspaceId }) => sql`SELECT ${selectList(SUMMARY)} FROM ${overviewRows(workspaceId)}`,
 );
 
 /** One statement, so the rows, their totals and the time agree. */
 export async function overview({ read, workspaceId }: Scope): Promise<Overview> {
-  const [totals, ...summaries] = (await read(OVERVIEW({ workspaceId }))) as [Figures, ...Summary[]];
-  return { summaries, totals };
+  return toOverview(workspaceId, await read(OVERVIEW({ workspaceId })));
 }

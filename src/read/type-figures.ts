@@ -1,21 +1,58 @@
 import { type SQL, sql } from 'drizzle-orm';
 import { inBacklogLane } from '../db/backlog.js';
-import { selectList } from '../db/rows.js';
+import { counts, countsOf } from '../db/counts.js';
+import { liveWorkersOf } from '../db/eligibility.js';
+import { commaList, selectList } from '../db/rows.js';
 import { ALL_RANKS } from '../db/schema/columns.js';
 import { dueCountChanges, dueCounts } from '../db/schema/counts.js';
+import { isProcessingFrom, PROCESSING_INDEX, processingJobs } from '../db/schema/processing-jobs.js';
 import { queuedJobs } from '../db/schema/queued-jobs.js';
+import { workers } from '../db/schema/workers.js';
 import { statement } from '../db/statement.js';
-import { NOW, THIS_MINUTE } from '../db/time.js';
+import { NOW, secondsSince, THIS_MINUTE } from '../db/time.js';
 import type { TypeStats } from '../model/stats.js';
 import type { Scope } from './scope.js';
-import { lanesWithWaits } from './summaries.js';
+
+/** The processing jobs, as `job`. Those of one workspace are looked up from their starts in the CTE `counted`. */
+function processingIn(workspaceId: SQL | 'all'): SQL {
+  const jobs = sql`SELECT ${processingJobs.workspaceId}, ${processingJobs.type}, ${processingJobs.workerId} FROM ${processingJobs}`;
+  if (workspaceId === 'all') return sql`(${jobs} WHERE ${PROCESSING_INDEX}) job`;
+  return sql`(SELECT type, min(first_processing_id) AS id FROM counted GROUP BY type) start,
+    LATERAL (${jobs} WHERE ${isProcessingFrom(workspaceId, sql`start.type`, sql`start.id`)} OFFSET 0) job`;
+}
+
+/**
+ * The figures of each lane of the backlog that has outstanding or dead work, and `waited`: for how many seconds its
+ * first job has been due. Processing jobs have no counter, so each type's are counted for a row of their own.
+ */
+function lanesWithWaits(workspaceId: SQL | 'all'): SQL {
+  const key = commaList([counts.workspaceId, counts.type, counts.assigned, counts.rank]);
+  return sql`
+    WITH counted AS (
+      SELECT ${key}, sum(${counts.queued})::int AS queued, sum(${counts.awaitingRetry})::int AS awaiting_retry, sum(${counts.scheduled})::int AS scheduled,
+        sum(${counts.postponed})::int AS postponed, sum(${counts.dead})::int AS dead, sum(${counts.unretried})::int AS unretried,
+        min(${counts.firstRunAt}) AS first_run_at, min(${counts.firstProcessingId}) AS first_processing_id
+      FROM ${countsOf(workspaceId)} GROUP BY ${key}
+    )
+    SELECT workspace_id, type, assigned, queued, awaiting_retry, scheduled, postponed, dead, unretried, 0 AS processing, 0 AS stalled, (
+      SELECT ${secondsSince(queuedJobs.runAt)} FROM ${queuedJobs}
+      WHERE lane.queued > 0 AND lane.first_run_at <= ${NOW} AND ${inBacklogLane(sql`lane.workspace_id`)}
+        AND ${queuedJobs.runAt} BETWEEN lane.first_run_at AND ${NOW}
+      ORDER BY ${queuedJobs.runAt} LIMIT 1
+    ) AS waited
+    FROM counted lane WHERE lane.queued + lane.dead > 0
+    UNION ALL
+    SELECT job.workspace_id, job.type, NULL, 0, 0, 0, 0, 0, 0, count(*)::int,
+      count(*) FILTER (WHERE job.worker_id NOT IN (SELECT ${workers.id} FROM ${liveWorkersOf(workspaceId)}))::int, NULL
+    FROM ${processingIn(workspaceId)} GROUP BY job.workspace_id, job.type`;
+}
 
 /** What follows `FROM` for a row, named `types`, for each workspace and type with outstanding or dead work. */
 export function typesOf(workspaceId: SQL | 'all'): SQL {
   return sql`(
     SELECT workspace_id, type, sum(queued) AS queued, sum(scheduled) AS scheduled, sum(awaiting_retry) AS awaiting_retry,
-      sum(postponed) AS postponed, sum(processing) AS processing, sum(dead) AS dead, sum(unretried) AS unretried, max(waited) AS waited,
-      bool_or(assigned = 1 AND waited IS NOT NULL) AS has_assigned_due
+      sum(postponed) AS postponed, sum(processing) AS processing, sum(stalled) AS stalled,
+      sum(dead) AS dead, sum(unretried) AS unretried, max(waited) AS waited, bool_or(assigned = 1 AND waited IS NOT NULL) AS has_assigned_due
     FROM (${lanesWithWaits(workspaceId)} OFFSET 0) lanes GROUP BY workspace_id, type
   ) types`;
 }

@@ -10,19 +10,20 @@ async function counted(incidents) {
     times(50, (index) => ({ incidentId: `inc-${index % incidents}`, error: new Error(`Cause ${'abcde'[index % 5]}`) })),
     50,
   );
-  const statements = [];
-  const host = hostOn({
-    database: connect(writer.url, { debug: (_, text) => text.includes('"workqueue".') && statements.push(text) }),
-  });
+  const sent = [];
+  const host = hostOn({ database: connect(writer.url, { debug: (_, text) => sent.push(text) }) });
   host.loadIncidents = async (_, ids) => ids.map((id) => ({ id, title: id }));
   await host.read('asOf');
   async function cost(query) {
-    statements.length = 0;
+    sent.length = 0;
     host.lookups.length = 0;
     expect((await host.request(query)).errors).toBeUndefined();
+    const statements = sent.filter((text) => text.includes('"workqueue".'));
     return { statements: statements.length, lookups: host.lookups.map((ids) => ids.length) };
   }
-  return { host, cost };
+  // Each round trip makes the planner's settings once.
+  const roundTrips = () => sent.filter((text) => text.includes('plan_cache_mode')).length;
+  return { host, cost, roundTrips };
 }
 
 serverTest('a page of 50 dead jobs over 20 incidents makes one lookup and a fixed number of statements', async () => {
@@ -49,4 +50,15 @@ serverTest('50 aliased node fields make one lookup and one statement', async () 
 
   expect(await cost(aliased(nodes.map(({ id }) => id)))).toEqual({ statements: 1, lookups: [50] });
   expect(await cost(aliased(nodes.map(({ incident }) => incident.id)))).toEqual({ statements: 0, lookups: [50] });
+});
+
+serverTest('the figures come in one round trip with all that is asked of them, in fragments too', async () => {
+  const { cost, roundTrips } = await counted(1);
+  await cost(`{ workQueue { asOf totals { dead capacity availableSlots latency { p50Seconds } }
+      summaries { ...Verdict ... on QueueSummary { activity { died } } } mostUrgent { fullLimit } } }
+    fragment Verdict on QueueSummary { verdict: health { status reason } }`);
+  expect(roundTrips()).toBe(1);
+
+  // The verdicts' evidence holds the figures, so beside it there are only the trends and the holds.
+  expect((await cost('{ workQueue { asOf totals { dead } summaries { health { status } } } }')).statements).toBe(3);
 });

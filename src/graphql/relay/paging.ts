@@ -35,9 +35,19 @@ interface PageInfo {
   endCursor: string | null;
 }
 
-interface Edge<Job> {
-  node: Job;
-  cursor: string;
+/** Its cursor is made only if the query asks for it. */
+class Edge<Job> {
+  readonly node: Job;
+  readonly #cursorOf: (job: Job) => string;
+
+  constructor(node: Job, cursorOf: (job: Job) => string) {
+    this.node = node;
+    this.#cursorOf = cursorOf;
+  }
+
+  get cursor(): string {
+    return this.#cursorOf(this.node);
+  }
 }
 
 /** A filtered list of one workspace's jobs. */
@@ -124,13 +134,7 @@ export class Page<Job extends ListedJob> {
 
   get edges(): Promise<Edge<Job>[]> {
     const cursorOf = (job: Job): string => this.#cursorOf(job);
-    const edgeOf = (node: Job): Edge<Job> => ({
-      node,
-      get cursor(): string {
-        return cursorOf(node);
-      },
-    });
-    return this.nodes().then((jobs) => jobs.map(edgeOf));
+    return this.nodes().then((jobs) => jobs.map((job) => new Edge(job, cursorOf)));
   }
 
   get pageInfo(): Promise<PageInfo> {

@@ -1,14 +1,34 @@
 import { encodeGlobalID } from '@pothos/plugin-relay';
+import type { GraphQLResolveInfo } from 'graphql';
 import { describeLimit } from '../../model/health.js';
 import type { Latency } from '../../model/latency.js';
 import { LATENCY_MINUTES } from '../../model/time-windows.js';
 import { availableSlotsOf, capacityOf } from '../../model/workers.js';
-import type { Figures } from '../../read/summaries.js';
+import type { Figures, Overview } from '../../read/summaries.js';
+import type { WorkspaceLoaders } from '../loaders.js';
 import { nodeKey } from '../relay/node-id.js';
+import { selectedFields } from '../selected-fields.js';
 import { nonNull, nullable } from './fields.js';
 import { ACTIVITY_DESCRIPTION } from './queue-activity.js';
 import { addQueueHealth } from './queue-health.js';
 import type { Ref, SchemaContext } from './schema-context.js';
+
+/** What the fields of a summary or of the totals read besides the overview. */
+const READS_OF_FIELD = new Map<string, (loaders: WorkspaceLoaders) => Promise<unknown>[]>([
+  ['health', (loaders) => [loaders.verdicts(), loaders.holds()]],
+  ['fullLimit', (loaders) => [loaders.holds()]],
+  ['activity', (loaders) => [loaders.activity()]],
+  ['latency', (loaders) => [loaders.latency()]],
+  ['capacity', (loaders) => [loaders.workers()]],
+  ['availableSlots', (loaders) => [loaders.workers(), loaders.workload()]],
+]);
+
+/** Reads the overview in one round trip, and so in one snapshot, with what the query goes on to ask of it. */
+export async function overviewFor(loaders: WorkspaceLoaders, info: GraphQLResolveInfo): Promise<Overview> {
+  const ahead = [...selectedFields(info)].flatMap((field) => READS_OF_FIELD.get(field)?.(loaders) ?? []);
+  const [overview] = await Promise.all([loaders.overview(), ...ahead]);
+  return overview;
+}
 
 /** The fields that one type's summary and the totals over all types both have. */
 function addFigures({ builder, loadersOf }: SchemaContext, type: Ref<Figures>, latency: Ref<Latency>): void {
@@ -69,12 +89,12 @@ export function addQueueSummary(schemaContext: SchemaContext): void {
         ...nonNull('Is it stuck, and why?'),
         resolve: async (row, _, context) => {
           const loaders = loadersOf(row, context);
-          const [healthOf, holds, commonestCause] = await Promise.all([
-            loaders.health(),
-            loaders.holds().load(row.type),
+          const [{ healthOf }, holdsOf, commonestCause] = await Promise.all([
+            loaders.verdicts(),
+            loaders.holds(),
             row.awaitingRetry > 0 ? loaders.commonestCause(row.type) : null,
           ]);
-          return healthOf(row.type, { ...holds, commonestCause, stalled: row.stalled });
+          return healthOf(row.type, { ...holdsOf(row.type), commonestCause });
         },
       }),
       fullLimit: t.string({
@@ -82,7 +102,7 @@ export function addQueueSummary(schemaContext: SchemaContext): void {
           'The limit that lets no further job of this type start just now, such as "2 running jobs in a workspace". Null when none is full.',
         ),
         resolve: async (row, _, context) => {
-          const { fullLimit } = await loadersOf(row, context).holds().load(row.type);
+          const { fullLimit } = (await loadersOf(row, context).holds())(row.type);
           return fullLimit && describeLimit(fullLimit);
         },
       }),

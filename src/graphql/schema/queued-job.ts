@@ -50,10 +50,12 @@ export function addQueuedJob(schemaContext: SchemaContext): void {
       ...nonNull('Why it has not started.'),
       resolve: async (job, _, context) => {
         const loaders = loadersOf(job, context);
-        return waitReasonOf(
-          job,
-          ...(await Promise.all([loaders.holds().load(job.type), loaders.workers(), loaders.workload()])),
-        );
+        const [holdsOf, workers, workload] = await Promise.all([
+          loaders.holds(),
+          loaders.workers(),
+          loaders.workload(),
+        ]);
+        return waitReasonOf(job, holdsOf(job.type), workers, workload);
       },
     }),
   }));

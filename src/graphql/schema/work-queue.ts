@@ -1,3 +1,4 @@
+import type { GraphQLResolveInfo } from 'graphql';
 import * as v from 'valibot';
 import { mostUrgentFirst, urgencyOf } from '../../model/health.js';
 import { cleanJobId } from '../../model/job-id.js';
@@ -10,6 +11,7 @@ import { ID_DESCRIPTION } from '../relay/node-id.js';
 import { pageSize } from '../relay/paging.js';
 import { nonNull, nullable, optional } from './fields.js';
 import { ACTIVITY_DESCRIPTION } from './queue-activity.js';
+import { overviewFor } from './queue-summary.js';
 import type { SchemaContext } from './schema-context.js';
 
 const ARGUMENTS = {
@@ -18,19 +20,21 @@ const ARGUMENTS = {
   activity: object({ type: v.optional(name) }),
 };
 
-async function mostUrgentSummary(loaders: WorkspaceLoaders): Promise<Summary | null> {
-  const [{ summaries }, healthOf] = await Promise.all([loaders.overview(), loaders.health()]);
-  const ranked = await Promise.all(
-    summaries.map(async (summary) => {
-      // A cause changes only the reason, so none is looked up here.
-      const details = { ...(await loaders.holds().load(summary.type)), commonestCause: null, stalled: summary.stalled };
-      return {
-        summary,
-        urgency: urgencyOf(healthOf(summary.type, details).status),
-        waited: summary.oldestWaitingSeconds ?? -1,
-      };
-    }),
-  );
+async function mostUrgentSummary(loaders: WorkspaceLoaders, info: GraphQLResolveInfo): Promise<Summary | null> {
+  const [{ summaries }, { healthOf }, holdsOf] = await Promise.all([
+    overviewFor(loaders, info),
+    loaders.verdicts(),
+    loaders.holds(),
+  ]);
+  const ranked = summaries.map((summary) => {
+    // A cause changes only the reason, so none is looked up here.
+    const details = { ...holdsOf(summary.type), commonestCause: null };
+    return {
+      summary,
+      urgency: urgencyOf(healthOf(summary.type, details).status),
+      waited: summary.oldestWaitingSeconds ?? -1,
+    };
+  });
   return ranked.sort(mostUrgentFirst)[0]?.summary ?? null;
 }
 
@@ -57,20 +61,20 @@ export function addWorkQueueType({ builder, host, refs, requestOf, time }: Schem
         ...nonNull(
           'One row per type with outstanding or dead work, ordered by type. Exact, never cached or estimated.',
         ),
-        resolve: async (loaders, _, context) =>
-          requestOf(context).checkList('summaries', (await loaders.overview()).summaries),
+        resolve: async (loaders, _, context, info) =>
+          requestOf(context).checkList('summaries', (await overviewFor(loaders, info)).summaries),
       }),
       mostUrgent: t.field({
         type: refs.queueSummary,
         ...nullable(
           'The summary with the worst verdict, in the order of `workQueues`, and then the longest wait. Null when there is none.',
         ),
-        resolve: mostUrgentSummary,
+        resolve: (loaders, _, __, info) => mostUrgentSummary(loaders, info),
       }),
       totals: t.field({
         type: refs.queueTotals,
         ...nonNull('The same figures over all types.'),
-        resolve: async (loaders) => (await loaders.overview()).totals,
+        resolve: async (loaders, _, __, info) => (await overviewFor(loaders, info)).totals,
       }),
       jobs: t.field({
         type: [refs.queueJob],
