@@ -8,10 +8,8 @@ import { queuedJobs } from '../db/schema/queued-jobs.js';
 import { addTo } from './totals.js';
 
 // A job that enters a lane brings a change row with its own key, so the least of a lane's starts is right in any
-// snapshot. Starts only move on here, to the first job that is still there.
-
-/** A start that stays behind is still right, and few jobs have left the other lanes. */
-const LANES_TO_ADVANCE = 100;
+// snapshot. Starts only move on here, to the first job that is still there. So in a lane that has no change rows,
+// the start is the first job's own key.
 
 const lane = columnsOf(jobCounts, 'lane');
 const KEY = { workspaceId: lane.workspaceId, type: lane.type, assigned: lane.assigned, rank: lane.rank };
@@ -22,14 +20,13 @@ export function processingJobsOf(counted: Record<keyof typeof KEY | 'firstProces
     AND ${IS_ASSIGNED} = ${counted.assigned} AND ${processingJobs.rank} = ${counted.rank}`;
 }
 
-/** Adds the CTE `changes` to the lanes' counts, and moves on the starts of those in which the most has happened. */
+/** Adds the CTE `changes` to the lanes' counts, and moves their starts on. */
 export function addToLanes(): SQL {
   const change = columnsOf(jobCountChanges, 'changes');
   const byLane = sql`
     SELECT ${change.workspaceId}, ${change.type}, ${IS_ASSIGNED} AS assigned, ${change.rank},
       ${commaList(STATE_COUNTERS.map((name) => sql`sum(${change[name]}) AS ${bare(jobCounts[name])}`))},
-      ${commaList(LANE_STARTS.map((name) => sql`min(${change[name]}) AS ${bare(jobCounts[name])}`))},
-      row_number() OVER (ORDER BY sum(abs(${change.queued}) + abs(${change.completed})) DESC) <= ${LANES_TO_ADVANCE} AS is_busy
+      ${commaList(LANE_STARTS.map((name) => sql`min(${change[name]}) AS ${bare(jobCounts[name])}`))}
     FROM changes GROUP BY 1, 2, 3, 4`;
   const stored = sql`
     SELECT ${jobCounts.firstRunAt}, ${jobCounts.firstProcessingId} FROM ${jobCounts}
@@ -47,26 +44,24 @@ export function addToLanes(): SQL {
   return addTo(jobCounts, {
     key: KEY,
     sums: sameFor(STATE_COUNTERS, (name) => lane[name]),
-    others: sameFor(
-      LANE_STARTS,
-      (name) => sql`min(CASE WHEN lane.is_busy THEN (${firstJob[name]}) ELSE ${start[name]} END)`,
-    ),
+    others: sameFor(LANE_STARTS, (name) => sql`min((${firstJob[name]}))`),
     keep: 'added',
     from: sql`(${byLane}) lane LEFT JOIN LATERAL (${stored}) stored ON true`,
   });
 }
 
-/** For a recount: puts each lane's start back to its first job, if it is past that. */
+/** For a recount, which keeps the rollup away: sets each lane's start to its first job. */
 export function mendStarts(): SQL {
   const laneOfJob = sql`workspace_id, type, ${IS_ASSIGNED} AS assigned, rank`;
   return addTo(jobCounts, {
     key: KEY,
     sums: sameFor(STATE_COUNTERS, () => sql`0`),
     others: sameFor(LANE_STARTS, (name) => sql`min(${lane[name]})`),
-    keep: 'least',
+    keep: 'added',
     from: sql`(
       SELECT ${laneOfJob}, ${queuedJobs.runAt} AS first_run_at, NULL::bigint AS first_processing_id FROM ${queuedJobs}
       UNION ALL SELECT ${laneOfJob}, NULL, ${processingJobs.id} FROM ${processingJobs}
+      UNION ALL SELECT ${commaList([jobCounts.workspaceId, jobCounts.type, jobCounts.assigned, jobCounts.rank])}, NULL, NULL FROM ${jobCounts}
     ) lane`,
   });
 }

@@ -68,6 +68,17 @@ test('recount puts back the starts of lanes that are past their jobs', async () 
   });
 });
 
+test('recount moves on the start of a lane that is before its first job', async () => {
+  const host = await startHost();
+  await host.enqueueMany([{}]);
+  await eventually(async () => expect(await host.sql`TABLE workqueue.job_count_changes`).toHaveLength(0));
+  await host.sql`UPDATE workqueue.job_counts SET first_run_at = now() - interval '1 day'`;
+  expect(await miscounts(host.sql)).toMatchObject([{ what: 'starts' }]);
+
+  await host.queue.recount();
+  expect((await host.read('totals { oldestWaitingSeconds }')).totals.oldestWaitingSeconds).toBeLessThan(3600);
+});
+
 test('a dead job that is changed by hand keeps the counts right and the reads working', async () => {
   const host = await startHost(SLOW_RETRY);
   await fill(host);

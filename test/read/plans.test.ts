@@ -75,7 +75,13 @@ async function workOnce(host, options) {
 
 const OPERATIONS = [
   ...READS.map((fields) => [fields, (host) => host.read(fields)]),
-  ['stats', (host) => host.queue.stats()],
+  [
+    'figures of lanes that have changes',
+    async (host) => {
+      await host.enqueueMany(backlog(16));
+      await Promise.all([host.queue.stats(), host.read('totals { oldestWaitingSeconds }')]);
+    },
+  ],
   ['a shared worker', (host) => workOnce(host, {})],
   ['a dedicated worker', (host) => workOnce(host, { workspaceId: HOME })],
   ['a taken unique key', (host) => host.enqueueMany([{ uniqueKey: 'key' }, { uniqueKey: 'key' }])],
@@ -165,6 +171,12 @@ for (const [taken, analyze] of Object.entries(STATISTICS)) {
         if (rows > 600 || buffers > 1200 || buffers === 0) costly.push({ name, rows, buffers });
       }
       expect(costly).toEqual([]);
+
+      // Once the changes are rolled up, the figures come from the counts alone.
+      await eventually(async () => expect(await sql`TABLE workqueue.job_count_changes`).toHaveLength(0));
+      const before = await touched(sql);
+      expect(await host.queue.stats()).not.toEqual([]);
+      expect(await touched(sql)).toEqual(before);
     },
   );
 }
