@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { decodeCursor, encodeCursor } from '../../dist/graphql/relay/cursor.js';
 import { HOME, startHost } from '../support/platform.ts';
-import { gate, times } from '../support/waiting.ts';
+import { gate, inMinutes, times } from '../support/waiting.ts';
 
 const PAGE = 'edges { cursor node { jobId } } pageInfo { hasNextPage hasPreviousPage startCursor endCursor }';
 
@@ -42,6 +42,30 @@ test.each([
   expect(await walk(host, 'deadJobs', true)).toEqual(newestFirst);
   expect(await walk(host, 'deadJobs', false)).toEqual(newestFirst);
   expect(await host.ids('deadJobs')).toEqual(newestFirst.slice(0, 50));
+});
+
+test('a backlog of many uneven lanes is walked in order, forwards and backwards', async () => {
+  const host = await startHost();
+  const later = times(5, (index) => inMinutes(60 + index));
+  // One type has half of the jobs, and many jobs fall due at the same instant.
+  const jobs = times(600, (index) => ({
+    type: index % 2 ? 'common' : `type-${index % 23}`,
+    agent: index % 7 ? null : 'default',
+    priority: index % 11 ? 'NORMAL' : 'HIGH',
+    runAt: later[index < 100 ? 0 : (index * index) % 5],
+  }));
+  const ids = await host.enqueueMany(jobs);
+  const inOrder = jobs
+    .map((job, index) => ({ ...job, jobId: ids[index] }))
+    .sort((a, b) => a.priority.localeCompare(b.priority) || a.runAt - b.runAt || a.jobId - b.jobId)
+    .map(({ jobId }) => jobId);
+
+  expect(await walk(host, 'queuedJobs', true)).toEqual(inOrder);
+  expect(await walk(host, 'queuedJobs', false)).toEqual(inOrder);
+  const { edges } = await readPage(host, 'queuedJobs', { first: 500 });
+  const between = { after: edges[60].cursor, before: edges[300].cursor };
+  expect(idsOf(await readPage(host, 'queuedJobs', { ...between, first: 30 }))).toEqual(inOrder.slice(61, 91));
+  expect(idsOf(await readPage(host, 'queuedJobs', { ...between, last: 30 }))).toEqual(inOrder.slice(270, 300));
 });
 
 test('no row that stays in place is skipped or repeated while jobs die or start', async () => {
