@@ -10,11 +10,11 @@ import { countDeadJobsOfIncidents, deadJobsOfIncidents } from '../read/dead-jobs
 import {
   type AffectedIncident,
   affectedIncidents,
+  commonestCauses,
   type FailureGroup,
   groupsByCauses,
   groupsBySignatures,
   type IncidentsWanted,
-  largestGroups,
 } from '../read/failure-groups.js';
 import { type Verdicts, verdicts } from '../read/health.js';
 import { type EndedAttempt, historiesOf } from '../read/history.js';
@@ -112,7 +112,10 @@ export class WorkspaceLoaders {
         return causes.map((cause) => byCause.get(cause) ?? []);
       }),
   );
-  readonly #commonestCauses = lazyByKey<Promise<string | null>>();
+  /** By job type. */
+  readonly commonestCauses: Loader<string, string | null> = lazy(
+    () => new DataLoader((types) => commonestCauses(this.scope, types)),
+  );
   readonly deadJobCounts: Loader<string, number> = lazy(
     () => new DataLoader((ids) => countDeadJobsOfIncidents(this.scope, ids)),
   );
@@ -131,14 +134,6 @@ export class WorkspaceLoaders {
 
   groups({ isRetrying }: { isRetrying: boolean }): GroupLoaders {
     return isRetrying ? this.#retryingGroups : this.#deadGroups;
-  }
-
-  /** The pattern of the largest group of this type's jobs that await a retry. */
-  commonestCause(type: string): Promise<string | null> {
-    return this.#commonestCauses(
-      type,
-      async () => (await largestGroups(this.scope, true, type, 1))[0]?.pattern ?? null,
-    );
   }
 
   deadJobsOf(incidentId: string, window: Window): Promise<DeadJob[]> {

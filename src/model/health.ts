@@ -46,7 +46,7 @@ export interface StatusEvidence {
   slowAfterSeconds: number;
   /** Whether any live worker that is not draining takes the type. */
   hasWorker: boolean;
-  /** An agent that has a due job and no such worker. */
+  /** If one does: an agent that has a due job and no such worker. */
   strandedAgent: string | null;
   /** Queued jobs now, less those of three minutes ago. */
   growth: number;

@@ -69,28 +69,32 @@ function groupsOf(workspaceId: SQL, kind: Kind, wanted: SQL): SQL {
 }
 
 /** The largest groups are among those that have changed and the largest of those that have not. */
-const largest = byShape(({ isOfOneType, ...kind }: Kind & { isOfOneType: boolean }) =>
-  statement<FailureGroup>()({ workspaceId: 'text', type: 'text', limit: 'int' }, ({ workspaceId, type, limit }) => {
-    const isOfType = (table: typeof failureGroups | typeof changes): SQL =>
-      isOfOneType ? sql`${table.type} = ${type}` : sql`true`;
-    return sql`
-      WITH changed AS MATERIALIZED (
-        SELECT ${changes.signature}, sum(${changes.jobs}) AS jobs FROM ${changes}
-        WHERE ${isOfKind(changes, workspaceId, kind)} AND ${isOfType(changes)} GROUP BY ${changes.signature}
-      ),
-      candidates AS (
-        (
-          SELECT ${failureGroups.signature}, ${failureGroups.jobs} FROM ${failureGroups}
-          WHERE ${isOfOneType ? GROUP_INDEX.byType : GROUP_INDEX.bySize} AND ${isOfKind(failureGroups, workspaceId, kind)}
-            AND ${isOfType(failureGroups)} AND ${failureGroups.signature} NOT IN (SELECT signature FROM changed)
-          ORDER BY ${failureGroups.jobs} DESC, ${failureGroups.signature} DESC LIMIT ${limit}
-        )
-        UNION ALL
-        SELECT signature, jobs + coalesce((SELECT ${failureGroups.jobs} FROM ${failureGroups} WHERE ${isWantedGroup(failureGroups, workspaceId, kind)}), 0)
-        FROM changed wanted
+function largestOf(workspaceId: SQL, kind: Kind, type: SQL | undefined, limit: SQL): SQL {
+  const isOfType = (table: typeof failureGroups | typeof changes): SQL =>
+    type ? sql`${table.type} = ${type}` : sql`true`;
+  return sql`
+    WITH changed AS MATERIALIZED (
+      SELECT ${changes.signature}, sum(${changes.jobs}) AS jobs FROM ${changes}
+      WHERE ${isOfKind(changes, workspaceId, kind)} AND ${isOfType(changes)} GROUP BY ${changes.signature}
+    ),
+    candidates AS (
+      (
+        SELECT ${failureGroups.signature}, ${failureGroups.jobs} FROM ${failureGroups}
+        WHERE ${type ? GROUP_INDEX.byType : GROUP_INDEX.bySize} AND ${isOfKind(failureGroups, workspaceId, kind)}
+          AND ${isOfType(failureGroups)} AND ${failureGroups.signature} NOT IN (SELECT signature FROM changed)
+        ORDER BY ${failureGroups.jobs} DESC, ${failureGroups.signature} DESC LIMIT ${limit}
       )
-      ${groupsOf(workspaceId, kind, sql`(SELECT signature FROM candidates ORDER BY jobs DESC, signature DESC LIMIT ${limit}) wanted`)}`;
-  }),
+      UNION ALL
+      SELECT signature, jobs + coalesce((SELECT ${failureGroups.jobs} FROM ${failureGroups} WHERE ${isWantedGroup(failureGroups, workspaceId, kind)}), 0)
+      FROM changed wanted
+    )
+    ${groupsOf(workspaceId, kind, sql`(SELECT signature FROM candidates ORDER BY jobs DESC, signature DESC LIMIT ${limit}) wanted`)}`;
+}
+
+const largest = byShape(({ isOfOneType, ...kind }: Kind & { isOfOneType: boolean }) =>
+  statement<FailureGroup>()({ workspaceId: 'text', type: 'text', limit: 'int' }, ({ workspaceId, type, limit }) =>
+    largestOf(workspaceId, kind, isOfOneType ? type : undefined, limit),
+  ),
 );
 
 export function largestGroups(
@@ -100,6 +104,21 @@ export function largestGroups(
   limit: number,
 ): Promise<FailureGroup[]> {
   return read(largest({ isRetrying, isOfOneType: type !== null })({ workspaceId, type, limit }));
+}
+
+const COMMONEST_CAUSES = statement<{ pattern: string | null }>()(
+  { workspaceId: 'text', types: 'text[]' },
+  ({ workspaceId, types }) => sql`
+    SELECT (SELECT pattern FROM (${largestOf(workspaceId, { isRetrying: true }, sql`each.type`, sql`1`)}) largest) AS pattern
+    FROM unnest(${types}) AS each (type)`,
+);
+
+/** For each of these types, the pattern of its largest group of jobs that await a retry. */
+export async function commonestCauses(
+  { read, workspaceId }: Scope,
+  types: readonly string[],
+): Promise<(string | null)[]> {
+  return (await read(COMMONEST_CAUSES({ workspaceId, types }))).map(({ pattern }) => pattern);
 }
 
 const bySignatures = byShape((kind: Kind) =>

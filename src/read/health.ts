@@ -62,7 +62,7 @@ function evidenceFields(agents: SQL) {
     oldestWaitingSeconds,
     unretriedDead: sql<number>`types.unretried::int`,
     hasWorker: isStaffed(sql`''`),
-    strandedAgent: sql<string | null>`CASE WHEN types.has_assigned_due THEN (
+    strandedAgent: sql<string | null>`CASE WHEN types.has_assigned_due AND ${isStaffed(sql`''`)} THEN (
       SELECT agents.name FROM ${agents} agents
       WHERE CASE WHEN NOT ${isStaffed(sql`agents.name`)} THEN EXISTS (
         SELECT FROM ${queuedJobs}

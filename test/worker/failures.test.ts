@@ -66,6 +66,15 @@ test('a timed-out attempt keeps its slot until the handler settles, and its late
   (await eventually(() => started[1].finish))();
 });
 
+test("a copy of a handler's context has its signal and its progress", async () => {
+  const host = await startHost({ types: { task: { timeoutMs: 10, maxAttempts: 1 } } });
+  const copies = [];
+  await host.startWorker({ handlers: { task: (_, context) => sleep(50).then(() => copies.push({ ...context })) } });
+  await host.enqueueMany([{}]);
+  await eventually(() => expect(copies).toHaveLength(1));
+  expect(copies[0]).toEqual({ signal: expect.objectContaining({ aborted: true }), progress: expect.any(Function) });
+});
+
 test('a handler that never settles loses its slot 30 seconds after its timeout', async () => {
   const host = await startHost({ types: { task: { timeoutMs: 10, maxAttempts: 1 } } });
   let settling;

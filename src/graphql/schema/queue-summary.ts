@@ -92,7 +92,7 @@ export function addQueueSummary(schemaContext: SchemaContext): void {
           const [{ healthOf }, holdsOf, commonestCause] = await Promise.all([
             loaders.verdicts(),
             loaders.holds(),
-            row.awaitingRetry > 0 ? loaders.commonestCause(row.type) : null,
+            row.awaitingRetry > 0 ? loaders.commonestCauses().load(row.type) : null,
           ]);
           return healthOf(row.type, { ...holdsOf(row.type), commonestCause });
         },
