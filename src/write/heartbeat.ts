@@ -1,4 +1,4 @@
-import { type SQL, type SQLWrapper, sql } from 'drizzle-orm';
+import { sql } from 'drizzle-orm';
 import { isLockTimeout, lockTimeout } from '../db/locks.js';
 import { assignments, columnsOf, insertFrom } from '../db/rows.js';
 import { processingJobs } from '../db/schema/processing-jobs.js';
@@ -7,7 +7,7 @@ import { statement } from '../db/statement.js';
 import { milliseconds } from '../db/time.js';
 import type { Claim } from '../model/job.js';
 import type { Claimant } from './claim.js';
-import { CLAIM_LISTS, claimListsOf, claimRows, ROW_OF_CLAIM } from './held-jobs.js';
+import { CLAIM_LISTS, claimListsOf, heldJobs, stillHeld } from './held-jobs.js';
 import type { WriteContext } from './write-context.js';
 
 /** What a worker says of itself each time. */
@@ -64,11 +64,7 @@ export async function sendHeartbeat(
   return (await sending.catch(nullIfLocked)) ? 'sent' : 'locked';
 }
 
-const FIND_HELD = statement<{ jobId: string; isAborted: boolean }>()(
-  CLAIM_LISTS,
-  (claims) =>
-    sql`SELECT job.id AS "jobId", job.is_aborted AS "isAborted" FROM ${claimRows(claims)}, LATERAL (${ROW_OF_CLAIM} OFFSET 0) job`,
-);
+const FIND_HELD = statement<{ jobId: string; isAborted: boolean }>()(CLAIM_LISTS, heldJobs);
 
 /** A line that a handler has reported, safe to store. */
 export interface ProgressReport extends Claim {
@@ -77,12 +73,11 @@ export interface ProgressReport extends Claim {
 
 /** A row that is locked just now gets its line with the next heartbeat, which sends it again. */
 const STORE_PROGRESS = statement()({ ...CLAIM_LISTS, lines: 'jsonb' }, (given) => {
-  const lineOf = (id: SQLWrapper): SQL => sql`${given.lines} ->> ${id}::text`;
+  const line = sql`${given.lines} ->> ${processingJobs.id}::text`;
   return sql`
-    UPDATE ${processingJobs} SET ${assignments(processingJobs, { progress: lineOf(processingJobs.id) })}
+    UPDATE ${processingJobs} SET ${assignments(processingJobs, { progress: line })}
     WHERE ${processingJobs.id} = ANY(ARRAY(
-      SELECT job.id FROM ${claimRows(given)},
-      LATERAL (${ROW_OF_CLAIM} AND ${processingJobs.progress} IS DISTINCT FROM ${lineOf(sql`claim.id`)} FOR UPDATE SKIP LOCKED) job
+      SELECT job.id FROM ${stillHeld(given, sql`AND ${processingJobs.progress} IS DISTINCT FROM ${line} FOR UPDATE SKIP LOCKED`)}
     ))`;
 });
 

@@ -2,25 +2,31 @@ import { type SQL, sql } from 'drizzle-orm';
 import { columnsOf } from '../db/rows.js';
 import { processingJobs } from '../db/schema/processing-jobs.js';
 import type { Parameters, Values } from '../db/statement.js';
+import { groupBy } from '../model/group-by.js';
 import type { Claim } from '../model/job.js';
 
 // Whatever acts on a running job names its claim, and acts only if the job still has that claim's token.
 
-export const CLAIM_LISTS = { jobIds: 'bigint[]', tokens: 'uuid[]' } as const;
+/** Each token is sent once, with the ids of its jobs as the text of an array. */
+export const CLAIM_LISTS = { tokens: 'uuid[]', jobIdsByToken: 'text[]' } as const;
 
 export type ClaimLists = Parameters<typeof CLAIM_LISTS>;
 
 export function claimListsOf(claims: readonly Claim[]): Values<typeof CLAIM_LISTS> {
-  return { jobIds: claims.map(({ jobId }) => jobId), tokens: claims.map(({ token }) => token) };
+  const byToken = groupBy(claims, ({ token }) => token);
+  return {
+    tokens: [...byToken.keys()],
+    jobIdsByToken: Array.from(byToken.values(), (jobs) => `{${jobs.map(({ jobId }) => jobId).join()}}`),
+  };
 }
 
-/** The claims as rows, named `claim`, each with its `place` in the lists. */
-export function claimRows({ jobIds, tokens }: ClaimLists): SQL {
-  return sql`unnest(${jobIds}, ${tokens}) WITH ORDINALITY AS claim (id, token, place)`;
+/** What follows `FROM` for the processing rows, as `job`, that are still held under these claims. `rest` goes on from their condition. */
+export function stillHeld({ tokens, jobIdsByToken }: ClaimLists, rest: SQL): SQL {
+  return sql`unnest(${tokens}, ${jobIdsByToken}) AS claim (token, job_ids),
+    LATERAL (
+      SELECT * FROM ${processingJobs} WHERE ${processingJobs.id} = ANY(claim.job_ids::bigint[]) AND ${processingJobs.token} = claim.token ${rest}
+    ) job`;
 }
-
-/** The processing row of `claim`, if its job is still held under it. */
-export const ROW_OF_CLAIM: SQL = sql`SELECT * FROM ${processingJobs} WHERE ${processingJobs.id} = claim.id AND ${processingJobs.token} = claim.token`;
 
 /** The columns of the CTE `released`. */
 export const released = columnsOf(processingJobs, 'released');
@@ -31,9 +37,7 @@ export const released = columnsOf(processingJobs, 'released');
  */
 export function releaseIfStillHeld(claims: ClaimLists, condition: SQL = sql`true`): SQL {
   return sql`
-    released AS MATERIALIZED (
-      SELECT job.*, claim.place FROM ${claimRows(claims)}, LATERAL (${ROW_OF_CLAIM} AND ${condition} FOR UPDATE SKIP LOCKED) job
-    ),
+    released AS MATERIALIZED (SELECT job.* FROM ${stillHeld(claims, sql`AND ${condition} FOR UPDATE SKIP LOCKED`)}),
     deleted AS (DELETE FROM ${processingJobs} WHERE ${processingJobs.id} = ANY(ARRAY(SELECT id FROM released)))`;
 }
 
@@ -45,11 +49,5 @@ export interface Skipped {
 
 /** Each job that is still held under its claim. */
 export function heldJobs(claims: ClaimLists): SQL {
-  return sql`SELECT claim.id AS "jobId", job.is_aborted AS "isAborted" FROM ${claimRows(claims)}, LATERAL (${ROW_OF_CLAIM} OFFSET 0) job`;
-}
-
-/** After those CTEs: each job that was skipped. */
-export function skippedJobs(claims: ClaimLists): SQL {
-  return sql`${heldJobs(claims)}
-    WHERE (SELECT count(*) FROM released) < cardinality(${claims.jobIds}) AND claim.id NOT IN (SELECT id FROM released)`;
+  return sql`SELECT job.id AS "jobId", job.is_aborted AS "isAborted" FROM ${stillHeld(claims, sql`OFFSET 0`)}`;
 }

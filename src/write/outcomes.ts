@@ -17,7 +17,7 @@ import { type Claim, KEPT_ATTEMPTS } from '../model/job.js';
 import { retryDelayMs } from '../model/settings.js';
 import { countFailure } from '../telemetry/metrics.js';
 import type { Completion } from './complete.js';
-import { CLAIM_LISTS, claimListsOf, releaseIfStillHeld, type Skipped, skippedJobs } from './held-jobs.js';
+import { CLAIM_LISTS, claimListsOf, heldJobs, releaseIfStillHeld, type Skipped } from './held-jobs.js';
 import { freeUniqueKeys } from './insert-jobs.js';
 import { ANY_TYPE } from './notifier.js';
 import type { WriteContext } from './write-context.js';
@@ -54,7 +54,7 @@ interface SetbackRecord {
 
 const ABORTED: SetbackRecord = { kind: 'aborted', next_state: 'cancelled' };
 
-const SETBACK_LISTS = { ...CLAIM_LISTS, setbacks: 'jsonb' } as const;
+const SETBACK_LISTS = { ...CLAIM_LISTS, setbackById: 'jsonb', jobs: 'int' } as const;
 
 /**
  * A failure spends the attempt: the job backs off, or is dead if that was its last. Any other setback gives it one more.
@@ -79,7 +79,7 @@ const RECORD_SETBACKS = statement<Skipped & { isRecorded: boolean }>()(SETBACK_L
     WITH ${releaseIfStillHeld(given)},
     ended AS MATERIALIZED (
       SELECT * FROM released,
-      jsonb_to_record(CASE WHEN released.is_aborted THEN ${sql.raw(`'${JSON.stringify(ABORTED)}'`)} ELSE ${given.setbacks} -> (released.place::int - 1) END)
+      jsonb_to_record(CASE WHEN released.is_aborted THEN ${sql.raw(`'${JSON.stringify(ABORTED)}'`)} ELSE ${given.setbackById} -> released.id::text END)
         AS setback (kind text, next_state text, error text, new_signature text, new_pattern text, delay_ms float8)
     ),
     queued AS (
@@ -122,7 +122,8 @@ const RECORD_SETBACKS = statement<Skipped & { isRecorded: boolean }>()(SETBACK_L
       WHERE ${attempts.jobId} = ANY(ARRAY(SELECT id FROM ended WHERE ${ended.attempts} > ${KEPT_ATTEMPTS}))
         AND ${attempts.number} <= (SELECT max(newest.number) FROM ${attempts} newest WHERE newest.job_id = ${attempts.jobId}) + 1 - ${KEPT_ATTEMPTS}
     )
-    SELECT *, false AS "isRecorded" FROM (${skippedJobs(given)}) skipped
+    SELECT *, false AS "isRecorded" FROM (${heldJobs(given)}) skipped
+    WHERE (SELECT count(*) FROM released) < ${given.jobs} AND "jobId" NOT IN (SELECT id FROM released)
     UNION ALL SELECT id, is_aborted, true FROM released`;
 });
 
@@ -161,19 +162,20 @@ export async function recordIfStillHeld(
   setbacks: readonly Setback[],
 ): Promise<Skipped[]> {
   if (setbacks.length === 0) return [];
-  const records = setbacks.map((setback) => recordOf(setback, context));
+  const records = Object.fromEntries(setbacks.map((setback) => [setback.jobId, recordOf(setback, context)]));
   const rows = await pool.run(
     RECORD_SETBACKS({
       ...claimListsOf(setbacks),
-      setbacks: JSON.stringify(records),
+      setbackById: JSON.stringify(records),
+      jobs: setbacks.length,
     }),
   );
   if (setbacks.some(({ kind }) => kind === 'interrupted')) context.notifier.announce(ANY_TYPE);
 
   const recorded = new Set(rows.filter((row) => row.isRecorded && !row.isAborted).map(({ jobId }) => jobId));
-  for (const [index, setback] of setbacks.entries()) {
+  for (const setback of setbacks) {
     if ('error' in setback && recorded.has(setback.jobId))
-      report(setback, records[index]?.new_signature ?? '', context);
+      report(setback, records[setback.jobId]?.new_signature ?? '', context);
   }
   return rows.filter((row) => !row.isRecorded);
 }
