@@ -520,13 +520,13 @@ $$;
 CREATE OR REPLACE TRIGGER count_queued_jobs_update AFTER UPDATE ON "workqueue"."queued_jobs" REFERENCING OLD TABLE AS removed NEW TABLE AS added
   FOR EACH STATEMENT EXECUTE FUNCTION workqueue.count_queued_jobs_update();
 
-CREATE OR REPLACE FUNCTION workqueue.count_queued_jobs_delete() RETURNS trigger LANGUAGE plpgsql SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
+CREATE OR REPLACE FUNCTION workqueue.count_queued_jobs_delete() RETURNS trigger LANGUAGE plpgsql AS $$
 DECLARE
   has_scheduled boolean;
   has_failed boolean;
 BEGIN
   WITH appended AS (INSERT INTO "workqueue"."job_count_changes" (at, workspace_id, type, agent, rank, queued, awaiting_retry, scheduled, dead, unretried, completed, cancelled, postponed, enqueues, completions, failed_attempts, deaths, waits, first_run_at, first_processing_id)
-  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, sum(sign * (true)::int), sum(sign * (moved.failures > 0)::int), sum(sign * (NOT moved.is_ready)::int), 0, 0, 0, 0, sum(sign * (moved.is_postponed AND NOT moved.is_ready)::int), 0, 0, 0, 0, CASE WHEN EXISTS (SELECT FROM "workqueue"."processing_jobs" WHERE "workqueue"."processing_jobs"."id" = (SELECT id FROM removed LIMIT 1)) THEN array_agg(floor(ln(greatest(date_part('epoch', statement_timestamp() - moved.run_at), 0.0001)) / ln(1.15::float8))::smallint) END, NULL, min(moved.id)
+  SELECT statement_timestamp(), moved.workspace_id, moved.type, moved.agent, moved.rank, sum(sign * (true)::int), sum(sign * (moved.failures > 0)::int), sum(sign * (NOT moved.is_ready)::int), 0, 0, 0, 0, sum(sign * (moved.is_postponed AND NOT moved.is_ready)::int), 0, 0, 0, 0, CASE WHEN current_setting('workqueue.is_claiming', true) = 'on' THEN array_agg(floor(ln(greatest(date_part('epoch', statement_timestamp() - moved.run_at), 0.0001)) / ln(1.15::float8))::smallint) END, NULL, min(moved.id)
   FROM (SELECT -1 AS sign, * FROM removed) moved
   GROUP BY moved.workspace_id, moved.type, moved.agent, moved.rank
   RETURNING scheduled, awaiting_retry)

@@ -1,4 +1,5 @@
 import { sql } from 'drizzle-orm';
+import { SET_CLAIMING } from '../db/claiming.js';
 import { joinFacts, toJob } from '../db/job-fields.js';
 import { CLAIM_LOCK, isLockTimeout, lockNumberOf, lockOnName, lockTimeout } from '../db/locks.js';
 import { selectList } from '../db/rows.js';
@@ -32,7 +33,7 @@ export interface Claimant {
 const LOCK = statement()(
   { tokenLock: 'int' },
   ({ tokenLock }) =>
-    sql`SELECT pg_advisory_xact_lock_shared(${CLAIM_LOCK}), pg_try_advisory_xact_lock(${lockOnName(tokenLock)})`,
+    sql`SELECT pg_advisory_xact_lock_shared(${CLAIM_LOCK}), pg_try_advisory_xact_lock(${lockOnName(tokenLock)}), ${SET_CLAIMING}`,
 );
 
 /** The same for the locks that only some claims need. */

@@ -1,6 +1,7 @@
 import { getTableName, type SQL, sql } from 'drizzle-orm';
 import type { PgTable } from 'drizzle-orm/pg-core';
 import { SHORTEST_WAIT_SECONDS, WAIT_BUCKET_RATIO } from '../../model/latency.js';
+import { IS_CLAIMING } from '../claiming.js';
 import { type Columns, columnsOf, insertFrom, sameFor } from '../rows.js';
 import { render } from '../statement.js';
 import { minuteOf, NOW, secondsSince } from '../time.js';
@@ -89,9 +90,7 @@ function happenedNow(event: Event, time: SQL): SQL {
 function countQueued(event: Event): SQL {
   const job = columnsOf(queuedJobs, 'moved');
   const wait = sql`greatest(${secondsSince(job.runAt)}, ${SHORTEST_WAIT_SECONDS})`;
-  // A statement that deletes queued rows has either claimed all of them or none.
-  const wereClaimed = sql`EXISTS (SELECT FROM ${processingJobs} WHERE ${processingJobs.id} = (SELECT id FROM removed LIMIT 1))`;
-  const waits = sql`CASE WHEN ${wereClaimed} THEN array_agg(floor(ln(${wait}) / ln(${WAIT_BUCKET_RATIO}::float8))::smallint) END`;
+  const waits = sql`CASE WHEN ${IS_CLAIMING} THEN array_agg(floor(ln(${wait}) / ln(${WAIT_BUCKET_RATIO}::float8))::smallint) END`;
   const counts = appendCounts(queuedJobs, event, {
     enqueues: happenedNow(event, job.enqueuedAt),
     failedAttempts: happenedNow(event, job.failedAt),
@@ -200,13 +199,12 @@ const COUNTED: [CountedTable, (event: Event) => SQL][] = [
 export function triggersSql(): string {
   const counting = COUNTED.flatMap(([table, bodyOf]) =>
     (['insert', 'update', 'delete'] as const).map((event) => {
-      const settings = table === queuedJobs && event === 'delete' ? BY_INDEX : '';
       return trigger(
         `count_${getTableName(table)}_${event}`,
         event,
         table,
         EVENTS[event].referencing,
-        settings,
+        '',
         bodyOf(event),
       );
     }),
