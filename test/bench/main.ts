@@ -21,6 +21,7 @@ const SUITES = [
   'history',
   'distant',
   'scale',
+  'functions',
   'causes',
   'storm',
   'workspaces',

@@ -198,16 +198,9 @@ const COUNTED: [CountedTable, (event: Event) => SQL][] = [
 
 export function triggersSql(): string {
   const counting = COUNTED.flatMap(([table, bodyOf]) =>
-    (['insert', 'update', 'delete'] as const).map((event) => {
-      return trigger(
-        `count_${getTableName(table)}_${event}`,
-        event,
-        table,
-        EVENTS[event].referencing,
-        '',
-        bodyOf(event),
-      );
-    }),
+    (['insert', 'update', 'delete'] as const).map((event) =>
+      trigger(`count_${getTableName(table)}_${event}`, event, table, EVENTS[event].referencing, '', bodyOf(event)),
+    ),
   );
   return [
     ...counting,
