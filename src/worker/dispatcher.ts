@@ -149,8 +149,6 @@ export class Dispatcher {
       setbacks.length > 0 ? await recordIfStillHeld(this.#context, this.#context.db.claims, setbacks) : [];
     const free = mayClaim && !this.isDraining ? this.#slots.free() : NO_SLOTS;
     const result = await this.#claimer.completeAndClaim(completed, free);
-    // Their jobs may be due again at once.
-    if (setbacks.length > 0) this.#claimer.forgetSurvey();
     return { skipped: [...skipped, ...result.skipped], claimed: result };
   }
 

@@ -145,6 +145,10 @@ function recordOf(setback: Setback, { settings }: WriteContext): SetbackRecord {
   }
 }
 
+function isDueAtOnce(record: SetbackRecord): boolean {
+  return record.next_state === 'queued' && !record.delay_ms;
+}
+
 function report(failure: Failure, signature: string, { settings }: WriteContext): void {
   const { jobId, type, workspaceId, attempts, error, isFinal, thrown } = failure;
   countFailure(type, isFinal);
@@ -170,7 +174,7 @@ export async function recordIfStillHeld(
       jobs: setbacks.length,
     }),
   );
-  if (setbacks.some(({ kind }) => kind === 'interrupted')) context.notifier.announce(ANY_TYPE);
+  if (Object.values(records).some(isDueAtOnce)) context.notifier.announce(ANY_TYPE);
 
   const recorded = new Set(rows.filter((row) => row.isRecorded && !row.isAborted).map(({ jobId }) => jobId));
   for (const setback of setbacks) {

@@ -54,7 +54,7 @@ const OPERATIONS = {
     const { worker } = await workOff(filled, 'aborted', waiting, JOBS);
     return [await timed(() => filled.queue.abort({ workspaceId, jobIds }).then(() => worker.drain())), JOBS];
   },
-  async 'a cron schedule that falls due, until its job starts'({ queue, sql }) {
+  async 'a due cron schedule, until its job starts'({ queue, sql }) {
     for (const index of times(JOBS, Number))
       await queue.schedule({ workspaceId, key: `key-${index}`, type: 'nightly', cron: `${index % 60} 2 1 1 *` });
     await sql`UPDATE workqueue.schedules SET next_run_at = now()`;
