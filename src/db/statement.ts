@@ -36,6 +36,8 @@ export type ParameterTypes = Record<string, SqlType>;
 export type Parameters<Types extends ParameterTypes> = Record<keyof Types, SQL>;
 export type Values<Types extends ParameterTypes> = { [Name in keyof Types]: ValueOf<Types[Name]> | null | undefined };
 
+export const IN_WORKSPACE = { workspaceId: 'text' } as const;
+
 const dialect = new PgDialect();
 
 /** Writes each parameter once however often it is used, and each constant number into the text. */

@@ -1,12 +1,12 @@
 import { type SQL, sql } from 'drizzle-orm';
 import { columnsOf, commaList, type RowOf, selectList } from '../db/rows.js';
 import { activityCounts, EVENT_COUNTERS, jobCountChanges, waitCounts } from '../db/schema/counts.js';
-import { statement } from '../db/statement.js';
+import { IN_WORKSPACE, statement } from '../db/statement.js';
 import { epochOf, minuteOf, seconds, THIS_MINUTE } from '../db/time.js';
 import { groupBy } from '../model/group-by.js';
 import { type Latency, latencyOf, type WaitBucket } from '../model/latency.js';
 import { ACTIVITY_MINUTES, LATENCY_MINUTES } from '../model/time-windows.js';
-import { IN_WORKSPACE, type Scope } from './scope.js';
+import type { Scope } from './scope.js';
 
 export interface ActivityPoint {
   /** In seconds since 1970. */

@@ -6,7 +6,7 @@ import { ALL_RANKS } from '../db/schema/columns.js';
 import { jobCountChanges, trendCounts } from '../db/schema/counts.js';
 import { FINISHED_INDEX, finishedJobs } from '../db/schema/finished-jobs.js';
 import { QUEUED_INDEX, queuedJobs } from '../db/schema/queued-jobs.js';
-import { statement } from '../db/statement.js';
+import { IN_WORKSPACE, statement } from '../db/statement.js';
 import { NOW, seconds, secondsSince, sliceOf } from '../db/time.js';
 import {
   type Health,
@@ -21,7 +21,7 @@ import {
 } from '../model/health.js';
 import { type Settings, settingsOf, TYPE_DEFAULTS } from '../model/settings.js';
 import { TREND_SECONDS } from '../model/time-windows.js';
-import { IN_WORKSPACE, type Scope } from './scope.js';
+import type { Scope } from './scope.js';
 import { type Overview, overviewRows, SUMMARY, toOverview } from './summaries.js';
 import { TYPE_FIGURES, typesOf } from './type-figures.js';
 import { assignedAgentsOf } from './workers.js';

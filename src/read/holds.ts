@@ -4,9 +4,9 @@ import { fromLimitsOf, pausesOn, RATE_ROOM, RUNNING_ROOM, workspaceRoom } from '
 import { selectList } from '../db/rows.js';
 import { pauses } from '../db/schema/pauses.js';
 import { typeLimits } from '../db/schema/type-limits.js';
-import { statement } from '../db/statement.js';
+import { IN_WORKSPACE, statement } from '../db/statement.js';
 import type { Holds, Pause } from '../model/holds.js';
-import { IN_WORKSPACE, type Scope } from './scope.js';
+import type { Scope } from './scope.js';
 
 const PAUSE = {
   type: sql`nullif(${pauses.type}, '')`,

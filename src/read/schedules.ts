@@ -2,8 +2,8 @@ import { sql } from 'drizzle-orm';
 import { type RowOf, selectList } from '../db/rows.js';
 import { schedules, uniqueKeyOfSchedule } from '../db/schema/schedules.js';
 import { uniqueKeys } from '../db/schema/unique-keys.js';
-import { statement } from '../db/statement.js';
-import { IN_WORKSPACE, type Scope } from './scope.js';
+import { IN_WORKSPACE, statement } from '../db/statement.js';
+import type { Scope } from './scope.js';
 
 const SCHEDULE = {
   workspaceId: schedules.workspaceId,

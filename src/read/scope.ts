@@ -3,8 +3,6 @@ import type { Statement } from '../db/statement.js';
 import type { Settings } from '../model/settings.js';
 import type { Read } from './reader.js';
 
-export const IN_WORKSPACE = { workspaceId: 'text' } as const;
-
 /** Every read is made in a scope, and so for one workspace. */
 export interface Scope {
   read<Row>(statement: Statement<Row>, isScan?: boolean): Promise<Row[]>;

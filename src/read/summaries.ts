@@ -1,8 +1,8 @@
 import { type SQL, sql } from 'drizzle-orm';
 import { type RowOf, selectList } from '../db/rows.js';
-import { statement } from '../db/statement.js';
+import { IN_WORKSPACE, statement } from '../db/statement.js';
 import { NOW, textOf } from '../db/time.js';
-import { IN_WORKSPACE, type Scope } from './scope.js';
+import type { Scope } from './scope.js';
 import { TYPE_FIGURES, typesOf } from './type-figures.js';
 
 const { due: _, ...QUICK_FIGURES } = TYPE_FIGURES;

@@ -4,9 +4,9 @@ import { type RowOf, selectList } from '../db/rows.js';
 import { PROCESSING_INDEX, processingJobs } from '../db/schema/processing-jobs.js';
 import { QUEUED_INDEX, queuedJobs } from '../db/schema/queued-jobs.js';
 import { workers } from '../db/schema/workers.js';
-import { statement } from '../db/statement.js';
+import { IN_WORKSPACE, statement } from '../db/statement.js';
 import type { LiveWorker, Workload } from '../model/workers.js';
-import { IN_WORKSPACE, type Scope } from './scope.js';
+import type { Scope } from './scope.js';
 
 /** The `name` of each agent that queued jobs are assigned to, by hopping through the index from one to the next. */
 export function assignedAgentsOf(workspaceId: SQL): SQL {

@@ -11,6 +11,7 @@ import { NOW } from '../db/time.js';
 import { RANK, RANK_STEP } from '../model/priority.js';
 import type { Selection, SelectionWithPriority } from '../validation/selection.js';
 import { freeUniqueKeys, takeUniqueKeys } from './insert-jobs.js';
+import { BULK_WAIT_MS } from './lock-waits.js';
 import { ANY_TYPE } from './notifier.js';
 import type { WriteContext } from './write-context.js';
 
@@ -117,8 +118,6 @@ const QUEUE_AGAIN = action((_, { jobIds, workspaceId, cancelId }) => {
 });
 
 const TRIES = 5;
-/** An action may have done much by the time that it meets a lock, so it waits out a claim or another short action. */
-const EXTRA_WAIT_MS = 500;
 /** Possible over unique keys, which a host's transaction takes in any order. */
 const DEADLOCK = '40P01';
 
@@ -128,7 +127,7 @@ async function change({ db, rollup, lockWaits }: WriteContext, ...statements: (C
     try {
       const [, ...results] = await lockWaits.untilUnlocked(
         (ms) => db.writes.runBatch([lockTimeout(ms), ...statements]),
-        EXTRA_WAIT_MS,
+        BULK_WAIT_MS,
       );
       const changed = results.flat().reduce((sum, { count }) => sum + count, 0);
       await rollup.noteWrite(changed);

@@ -10,17 +10,15 @@ import { PROCESSING_INDEX, processingJobs } from '../db/schema/processing-jobs.j
 import { QUEUED_INDEX, queuedJobs } from '../db/schema/queued-jobs.js';
 import { schedules } from '../db/schema/schedules.js';
 import { workers } from '../db/schema/workers.js';
-import { statement } from '../db/statement.js';
+import { IN_WORKSPACE, statement } from '../db/statement.js';
 import { abort } from './abort.js';
+import { BULK_WAIT_MS } from './lock-waits.js';
 import { pause } from './pauses.js';
 import type { WriteContext } from './write-context.js';
 
 const DELETED_AT_ONCE = 5000;
-/** Shorter than the time after which PostgreSQL looks for a deadlock, so that this is the one to give way. */
-const EXTRA_WAIT_MS = 500;
 /** A round may find nothing to delete and then a new job, but not this often in a row. */
 const FRUITLESS_ROUNDS = 20;
-const IN_WORKSPACE = { workspaceId: 'text' } as const;
 
 function jobIdsOf(workspaceId: SQL): SQL {
   const indexes = [
@@ -82,7 +80,7 @@ export async function deleteWorkspace(context: WriteContext, workspaceId: string
   for (let fruitless = 0; fruitless < FRUITLESS_ROUNDS; ) {
     const [, [batch]] = await lockWaits.untilUnlocked(
       (ms) => db.writes.runBatch([lockTimeout(ms), DELETE_JOBS(given)]),
-      EXTRA_WAIT_MS,
+      BULK_WAIT_MS,
     );
     deleted += batch?.count ?? 0;
     if (batch?.count === DELETED_AT_ONCE) continue;

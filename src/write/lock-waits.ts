@@ -7,6 +7,12 @@ const LATER_WAIT_MS = 5;
 const LONGEST_PAUSE_MS = 500;
 
 /**
+ * Work on many jobs may have done much by the time that it meets a lock, so it waits out a claim or another short action.
+ * It still gives way before PostgreSQL looks for a deadlock.
+ */
+export const BULK_WAIT_MS: number = 500;
+
+/**
  * A host's transaction can hold a unique key or a job for as long as it likes. Calls that waited for it on the server
  * would each keep a connection and their other locks, and soon nothing else would get through. So they wait here.
  */
