@@ -14,7 +14,7 @@ import type { ProgressReport } from '../write/heartbeat.js';
 import type { Outcome } from '../write/outcomes.js';
 import type { PendingClaim } from './claimer.js';
 import { inCleanContext } from './clean-context.js';
-import { HandlerContext } from './handler-context.js';
+import { handlerContext } from './handler-context.js';
 import type { JobHandler } from './options.js';
 
 /** How long an aborted handler keeps its slot, so that a job seldom runs twice at once. */
@@ -69,7 +69,7 @@ export class Attempt implements Claim {
     if (this.outcome !== undefined) return this.#end();
     const { timeoutMs } = settingsOf(settings, this.type);
     this.#timer = setTimeout(() => this.#timeOut(timeoutMs), Math.min(timeoutMs, LONGEST_TIMER_MS));
-    const context = new HandlerContext(
+    const context = handlerContext(
       () => this.#abortController.signal,
       (reported) => {
         this.#progress = { reported };

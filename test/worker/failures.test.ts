@@ -66,13 +66,18 @@ test('a timed-out attempt keeps its slot until the handler settles, and its late
   (await eventually(() => started[1].finish))();
 });
 
-test("a copy of a handler's context has its signal and its progress", async () => {
+test.each([
+  ['a copy', (context) => ({ ...context })],
+  ['a proxy', (context) => new Proxy(context, {})],
+  ['an heir', (context) => Object.create(context)],
+])("%s of a handler's context has its signal and its progress", async (_, wrap) => {
   const host = await startHost({ types: { task: { timeoutMs: 10, maxAttempts: 1 } } });
-  const copies = [];
-  await host.startWorker({ handlers: { task: (_, context) => sleep(50).then(() => copies.push({ ...context })) } });
+  const wrapped = [];
+  await host.startWorker({ handlers: { task: (_, context) => sleep(50).then(() => wrapped.push(wrap(context))) } });
   await host.enqueueMany([{}]);
-  await eventually(() => expect(copies).toHaveLength(1));
-  expect(copies[0]).toEqual({ signal: expect.objectContaining({ aborted: true }), progress: expect.any(Function) });
+  await eventually(() => expect(wrapped).toHaveLength(1));
+  expect(wrapped[0].signal.aborted).toBe(true);
+  expect(wrapped[0].progress).toEqual(expect.any(Function));
 });
 
 test('a handler that never settles loses its slot 30 seconds after its timeout', async () => {
