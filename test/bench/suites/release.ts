@@ -4,6 +4,7 @@ import { FIRST_SCREEN, ordinaryQueue, WORKSPACE } from '../fixtures.ts';
 import { graphqlRequest, requestsPerSecond } from '../load.ts';
 import { compare, median, startProcess } from '../measure.ts';
 import { bulk, singles, startDelays } from './enqueue.ts';
+import { busyShare } from './workers.ts';
 
 const JOBS = 50_000;
 
@@ -23,6 +24,7 @@ async function workers(server) {
       await compare(`50,000 no-op jobs, ${slots} slots, ${payloads}`, 'jobs/s', runs);
     }
   }
+  await compare('Jobs of 5–50 ms, 100 slots', '% of slot time in handlers', both(server, 15_000, busyShare));
 }
 
 async function enqueues(server) {

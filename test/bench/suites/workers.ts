@@ -7,7 +7,7 @@ import { compare, FEW_ROUNDS, startProcess } from '../measure.ts';
 const ours = (server, jobs, use) => withQueue(server, 'workqueue', jobs, use);
 
 /** The share of slot time spent in handlers, from when every slot has had a job until the last job starts. */
-async function busyShare(run) {
+export async function busyShare(run) {
   const { workers } = await drain(run, 15_000, { slots: 100, kind: 'sleep' });
   const { spans } = await stateOf(workers[0]);
   const starts = spans.map(([start]) => start).sort((a, b) => a - b);
