@@ -1,7 +1,7 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { sql } from 'drizzle-orm';
 import { causeOfStored } from '../errors/signature.js';
-import { isLockTimeout, lockTimeout, MIGRATION_LOCK } from './locks.js';
+import { retryForAMinute } from './lock-retries.js';
+import { lockTimeout, MIGRATION_LOCK } from './locks.js';
 import { MIGRATIONS } from './migrations.generated.js';
 import type { Pool } from './pool.js';
 import { bind, type Client, statement } from './statement.js';
@@ -93,19 +93,10 @@ async function migrateIn(tx: Client, onProgress: OnProgress | undefined): Promis
   }
 }
 
-const GIVES_UP_AFTER_MS = 60_000;
-
-export async function migrate(pool: Pool, onProgress: OnProgress | undefined): Promise<void> {
-  const givesUpAt = performance.now() + GIVES_UP_AFTER_MS;
-  while (performance.now() < givesUpAt) {
-    try {
-      return await pool.transaction((tx) => migrateIn(tx, onProgress));
-    } catch (error) {
-      if (!isLockTimeout(error)) throw error;
-      await sleep(LOCK_WAIT_MS);
-    }
-  }
-  throw new Error(
-    'The tables of workqueue stayed in use for a minute, so nothing was migrated. End the transactions that use them, and migrate again.',
-  );
+export function migrate(pool: Pool, onProgress: OnProgress | undefined): Promise<void> {
+  return retryForAMinute(() => pool.transaction((tx) => migrateIn(tx, onProgress)), {
+    pauseMsAfter: () => LOCK_WAIT_MS,
+    failure:
+      'The tables of workqueue stayed in use for a minute, so nothing was migrated. End the transactions that use them, and migrate again.',
+  });
 }
