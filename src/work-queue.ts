@@ -2,7 +2,6 @@ import * as v from 'valibot';
 import type { DrizzleExecutor, PostgresTransaction } from './db/connection.js';
 import { Database } from './db/database.js';
 import { Log } from './errors/log.js';
-import { groupBy } from './model/group-by.js';
 import type { AnyPayloads, StoredJob } from './model/job.js';
 import { cleanJobId } from './model/job-id.js';
 import type { JobPriority } from './model/priority.js';
@@ -190,7 +189,7 @@ export function createWorkQueue<Payloads extends object = AnyPayloads>(
     async runDue(given) {
       const ran = await runDue(context, parse('runDue', runDueOptions, given));
       const found = new Map<string, StoredJob>();
-      for (const [workspaceId, own] of groupBy(ran, (job) => job.workspaceId)) {
+      for (const [workspaceId, own] of Map.groupBy(ran, (job) => job.workspaceId)) {
         for (const job of await jobsWithPayloads(
           scopeOf(workspaceId),
           own.map(({ jobId }) => jobId),

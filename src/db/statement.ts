@@ -83,12 +83,7 @@ export function statement<Row = unknown>() {
 /** For a statement whose text depends on a few choices, such as which filters are set. Each shape is defined once. */
 export function byShape<Shape, Defined>(define: (shape: Shape) => Defined): (shape: Shape) => Defined {
   const defined = new Map<string, Defined>();
-  return (shape) => {
-    const key = JSON.stringify(shape);
-    const found = defined.get(key) ?? define(shape);
-    defined.set(key, found);
-    return found;
-  };
+  return (shape) => defined.getOrInsertComputed(JSON.stringify(shape), () => define(shape));
 }
 
 /** The server infers such a value's type, and the client sends it as text whatever serializers it has. */

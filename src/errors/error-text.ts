@@ -1,4 +1,4 @@
-import { inspect, types } from 'node:util';
+import { inspect } from 'node:util';
 import { LIMITS } from '../model/limits.js';
 import { shorten, toStorable } from '../model/text.js';
 import { codesOf, type Fields, isObject, reasonsOf, statusOf } from './error-details.js';
@@ -26,7 +26,7 @@ function withoutWholeReply(message: string): string {
 }
 
 function isError(value: unknown): boolean {
-  return value instanceof Error || types.isNativeError(value);
+  return value instanceof Error || Error.isError(value);
 }
 
 function isEmpty(value: unknown): boolean {

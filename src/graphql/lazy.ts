@@ -6,12 +6,3 @@ export function lazy<Value>(compute: () => Value): () => Value {
     return kept.value;
   };
 }
-
-/** The same, once for each key. */
-export function lazyByKey<Value>(): (key: string, compute: () => Value) => Value {
-  const kept = new Map<string, Value>();
-  return (key, compute) => {
-    if (!kept.has(key)) kept.set(key, compute());
-    return kept.get(key) as Value;
-  };
-}

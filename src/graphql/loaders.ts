@@ -1,6 +1,5 @@
 import DataLoader from 'dataloader';
 import { causePartOf } from '../errors/signature.js';
-import { groupBy } from '../model/group-by.js';
 import type { Holds, Pause } from '../model/holds.js';
 import type { Latency } from '../model/latency.js';
 import { LIMITS } from '../model/limits.js';
@@ -28,7 +27,7 @@ import type { Window } from '../read/window.js';
 import { agents, liveWorkers, workload } from '../read/workers.js';
 import type { Host } from './host.js';
 import { loadIncidents } from './incidents.js';
-import { lazy, lazyByKey } from './lazy.js';
+import { lazy } from './lazy.js';
 
 type Loader<Key, Value> = () => DataLoader<Key, Value>;
 
@@ -108,7 +107,7 @@ export class WorkspaceLoaders {
       new DataLoader(async (causes) => {
         const groups = await groupsByCauses(this.scope, causes, LIMITS.rowsPerRequest + 1);
         this.#chargeRows(groups.length);
-        const byCause = groupBy(groups, (group) => causePartOf(group.signature));
+        const byCause = Map.groupBy(groups, (group) => causePartOf(group.signature));
         return causes.map((cause) => byCause.get(cause) ?? []);
       }),
   );
@@ -119,7 +118,7 @@ export class WorkspaceLoaders {
   readonly deadJobCounts: Loader<string, number> = lazy(
     () => new DataLoader((ids) => countDeadJobsOfIncidents(this.scope, ids)),
   );
-  readonly #deadJobsByWindow = lazyByKey<DataLoader<string, DeadJob[]>>();
+  readonly #deadJobsByWindow = new Map<string, DataLoader<string, DeadJob[]>>();
 
   constructor(host: Host, context: object, scope: Scope, chargeRows: (rows: number) => void) {
     this.#chargeRows = chargeRows;
@@ -142,6 +141,7 @@ export class WorkspaceLoaders {
       for (const job of await deadJobsOfIncidents(this.scope, ids, window)) pages.get(job.incidentId)?.push(job);
       return [...pages.values()];
     };
-    return this.#deadJobsByWindow(JSON.stringify(window), () => new DataLoader(read)).load(incidentId);
+    const loader = this.#deadJobsByWindow.getOrInsertComputed(JSON.stringify(window), () => new DataLoader(read));
+    return loader.load(incidentId);
   }
 }

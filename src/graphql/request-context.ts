@@ -7,7 +7,7 @@ import { batchReads } from '../read/scope.js';
 import { name, parse } from '../validation/input.js';
 import { clientError, readError } from './errors.js';
 import type { Host, Viewer } from './host.js';
-import { lazy, lazyByKey } from './lazy.js';
+import { lazy } from './lazy.js';
 import { WorkspaceLoaders } from './loaders.js';
 
 /** Long enough for another request's round trips. */
@@ -27,8 +27,8 @@ export class RequestContext {
   charactersRead: number = 0;
   readonly #host: Host;
   readonly #context: object;
-  readonly #grants = lazyByKey<Promise<boolean>>();
-  readonly #workspaces = lazyByKey<WorkspaceLoaders>();
+  readonly #grants = new Map<string, Promise<boolean>>();
+  readonly #workspaces = new Map<string, WorkspaceLoaders>();
   readonly #onList: OnList | undefined;
   readonly #batchedRead = batchReads((reads) => this.#read(reads));
   #lastRead: Promise<unknown> = Promise.resolve();
@@ -50,7 +50,7 @@ export class RequestContext {
   });
 
   mayRead(workspaceId: string): Promise<boolean> {
-    return this.#grants(workspaceId, async () => {
+    return this.#grants.getOrInsertComputed(workspaceId, async () => {
       const viewer = await this.#viewer();
       if (!viewer || !v.is(name, workspaceId)) return false;
       return (
@@ -91,7 +91,7 @@ export class RequestContext {
 
   /** For the workspace of something that was reached through `enter` or `mayRead`. */
   within(workspaceId: string): WorkspaceLoaders {
-    return this.#workspaces(workspaceId, () => {
+    return this.#workspaces.getOrInsertComputed(workspaceId, () => {
       const scope = { read: this.#batchedRead, settings: this.#host.reader.settings, workspaceId };
       return new WorkspaceLoaders(this.#host, this.#context, scope, (rows) => this.chargeRows(rows));
     });

@@ -1,4 +1,3 @@
-import { groupBy } from './group-by.js';
 import { RANKS } from './priority.js';
 
 // Decides who gets a worker's free slots: priority first, then fairness among workspaces, within the room that limits leave.
@@ -159,8 +158,8 @@ function sharesOfLevel(
   const slotsOfLevel = Math.min(slots, slotsOfType);
   if (slotsOfLevel <= 0) return [];
 
-  const lanesByWorkspace = groupBy(lanes, (lane) => lane.workspaceId);
-  const earlierByWorkspace = groupBy(earlier, (share) => share.workspaceId);
+  const lanesByWorkspace = Map.groupBy(lanes, (lane) => lane.workspaceId);
+  const earlierByWorkspace = Map.groupBy(earlier, (share) => share.workspaceId);
   const contenders = Array.from(lanesByWorkspace, ([workspaceId, [lane]]): Contender => {
     const planned = jobsIn(earlierByWorkspace.get(workspaceId) ?? []);
     return {
@@ -184,7 +183,7 @@ function sharesOfLevel(
 /** Where the types' shares add up to more than the worker has free, the workspaces share that by the same rule. */
 function quotasOf(shares: Share[], rank: number, slots: number, { running, turns }: PlanInput): Map<string, number> {
   const contenders = Array.from(
-    groupBy(shares, (share) => share.workspaceId),
+    Map.groupBy(shares, (share) => share.workspaceId),
     ([workspaceId, own]) => ({
       workspaceId,
       running: sum(own.map(({ type }) => running(type, workspaceId))),
@@ -207,13 +206,13 @@ function withinQuotas(shares: Share[], quotas: Map<string, number>): Share[] {
  */
 export function planClaim(input: PlanInput): Plan {
   const plan: Plan = { shares: [], emptyLevels: [], turns: [] };
-  const lanesByRank = groupBy(input.lanes, (lane) => lane.rank);
+  const lanesByRank = Map.groupBy(input.lanes, (lane) => lane.rank);
   const emptySoFar: Level[] = [];
   let slots = input.free.total;
 
   for (const rank of RANKS) {
-    const lanesByType = groupBy(lanesByRank.get(rank) ?? [], (lane) => lane.type);
-    const earlierByType = groupBy(plan.shares, (share) => share.type);
+    const lanesByType = Map.groupBy(lanesByRank.get(rank) ?? [], (lane) => lane.type);
+    const earlierByType = Map.groupBy(plan.shares, (share) => share.type);
     let shares = [...lanesByType].flatMap(([type, lanes]) =>
       sharesOfLevel({ type, rank }, lanes, slots, earlierByType.get(type) ?? [], input),
     );

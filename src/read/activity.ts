@@ -3,7 +3,6 @@ import { columnsOf, commaList, type RowOf, selectList } from '../db/rows.js';
 import { activityCounts, EVENT_COUNTERS, jobCountChanges, waitCounts } from '../db/schema/counts.js';
 import { IN_WORKSPACE, statement } from '../db/statement.js';
 import { epochOf, minuteOf, seconds, THIS_MINUTE } from '../db/time.js';
-import { groupBy } from '../model/group-by.js';
 import { type Latency, latencyOf, type WaitBucket } from '../model/latency.js';
 import { ACTIVITY_MINUTES, LATENCY_MINUTES } from '../model/time-windows.js';
 import type { Scope } from './scope.js';
@@ -58,7 +57,7 @@ export async function activity({ read, workspaceId }: Scope): Promise<ByType<Act
       died: 0,
     };
   });
-  const rowsByType = groupBy(rows, (row) => row.type);
+  const rowsByType = Map.groupBy(rows, (row) => row.type);
   return (type) => {
     const points = [...quiet];
     for (const { minute, enqueued, completed, failedAttempts, died } of rowsByType.get(type) ?? []) {
@@ -86,6 +85,6 @@ const WAITS = statement<WaitBucket & { type: string }>()(
 
 export async function latency({ read, workspaceId }: Scope): Promise<ByType<Latency | null>> {
   const rows = await read(WAITS({ workspaceId }));
-  const rowsByType = groupBy(rows, (row) => row.type);
+  const rowsByType = Map.groupBy(rows, (row) => row.type);
   return (type) => latencyOf(type === null ? rows : (rowsByType.get(type) ?? []));
 }

@@ -3,7 +3,6 @@ import { type RowOf, selectList } from '../db/rows.js';
 import { attempts } from '../db/schema/attempts.js';
 import { finishedJobs } from '../db/schema/finished-jobs.js';
 import { statement } from '../db/statement.js';
-import { groupBy } from '../model/group-by.js';
 import type { Scope } from './scope.js';
 
 export type AttemptOutcome = (typeof attempts.outcome.enumValues)[number] | 'completed';
@@ -43,6 +42,6 @@ const HISTORY = statement<EndedAttempt>()(
 
 /** The attempts of each job, newest first, in the order of the ids. */
 export async function historiesOf({ read, workspaceId }: Scope, jobIds: readonly string[]): Promise<EndedAttempt[][]> {
-  const byJob = groupBy(await read(HISTORY({ workspaceId, jobIds })), (attempt) => attempt.jobId);
+  const byJob = Map.groupBy(await read(HISTORY({ workspaceId, jobIds })), (attempt) => attempt.jobId);
   return jobIds.map((jobId) => byJob.get(jobId) ?? []);
 }

@@ -57,7 +57,7 @@ const WORKLOAD = statement<RowOf<typeof LOAD>>()(
 export async function workload({ read, workspaceId }: Scope): Promise<Workload> {
   const byWorker: Workload = new Map();
   for (const { workerId, type, jobs } of await read(WORKLOAD({ workspaceId }))) {
-    byWorker.set(workerId, (byWorker.get(workerId) ?? new Map()).set(type, jobs));
+    byWorker.getOrInsert(workerId, new Map()).set(type, jobs);
   }
   return byWorker;
 }

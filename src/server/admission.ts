@@ -55,7 +55,7 @@ export class Admission {
   }
 
   async #identify(request: Request): Promise<Sender> {
-    const viewer = (async () => this.#viewerOf(request))();
+    const viewer = Promise.try(() => this.#viewerOf(request));
     const workspaceId = (await viewer.catch(() => null))?.workspaceId;
     return { viewer, workspaceId: typeof workspaceId === 'string' && workspaceId ? workspaceId : null };
   }

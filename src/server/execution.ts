@@ -10,7 +10,7 @@ import { Pacer } from './pacer.js';
 import { PreparedQuery } from './prepared-query.js';
 import { type CostInput, checkCost, FIELDS } from './query-cost.js';
 import { checkTextsOf, toJsonWithinLimit } from './reply-limit.js';
-import { maskError } from './request-errors.js';
+import { maskError, requestError } from './request-errors.js';
 
 const CACHE_BYTES = 16_000_000;
 const LARGEST_CACHED_BYTES = CACHE_BYTES / 4;
@@ -59,6 +59,8 @@ export class Executor {
   }
 
   async answer(params: GraphQLParams, sender: Sender): Promise<Reply> {
+    // Yoga refuses "NULL" itself. It would leave "HALT" without effect, since the reply reaches it as text.
+    if (params.onError === 'HALT') throw requestError('"onError" can only be "PROPAGATE".', { status: 400 });
     const turn = turnOf(sender);
     const text = params.query ?? '';
     const query =

@@ -19,13 +19,13 @@ export interface WorkQueueHandlerOptions {
   path?: string | undefined;
   /** Other origins whose pages may read replies, with credentials. None unless set. */
   allowedOrigins?: readonly string[] | undefined;
-  /** Shows GraphiQL to a browser. It needs the optional package `@graphql-yoga/render-graphiql`. */
+  /** Shows GraphiQL to a browser. */
   graphiql?: boolean | undefined;
 }
 
 const origin = v.pipe(
   v.custom<string>(
-    (value) => /^https?:$/.test(URL.canParse(value as string) ? new URL(value as string).protocol : ''),
+    (value) => /^https?:$/.test(URL.parse(value as string)?.protocol ?? ''),
     'must be an origin such as "https://app.example.com"',
   ),
   v.transform((value) => new URL(value).origin),
@@ -86,6 +86,7 @@ export function createWorkQueueHandler(options: WorkQueueHandlerOptions): YogaSe
     maxRequestBodySize: false,
     parserAndValidationCache: false,
     logging: false,
+    requestId: false,
     maskedErrors: { maskError: (error) => maskError(error, log) },
     plugins: [admission.plugin, execution, replyHeaders],
   });

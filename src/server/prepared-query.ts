@@ -9,6 +9,7 @@ import {
   type OperationDefinitionNode,
   specifiedRules,
   type ValidationRule,
+  type VariableValues,
   validate,
 } from 'graphql';
 import { type CompiledQuery, compileQuery, isCompiledQuery } from 'graphql-jit';
@@ -88,8 +89,8 @@ export class PreparedQuery {
     const definitions = operation.variableDefinitions ?? [];
     const result = getVariableValues(this.#schema, definitions, given, { maxErrors: 1 });
     if (result.errors) throw requestError(result.errors[0]?.message ?? '');
-    // graphql 17 has them one level further down.
-    const { coerced } = (result as { variableValues?: typeof result }).variableValues ?? result;
+    // graphql 16 has them one level further up.
+    const { coerced } = result.variableValues ?? (result as unknown as VariableValues);
     // A nullable variable is valid for an argument that has a default, until the client does send null.
     for (const name of this.#nonNullVariables.get(operation) ?? []) {
       if (coerced[name] === null)

@@ -60,7 +60,7 @@ function argumentsLength(field: FieldNode): number {
 function repetitionIn({ fields, children }: Place): number {
   const others = fields.length - 1;
   const here = others > 0 ? fields.reduce((sum, field) => sum + others * (0.5 + argumentsLength(field)), 0) : 0;
-  return [...children.values()].reduce((sum, child) => sum + repetitionIn(child), here);
+  return children.values().reduce((sum, child) => sum + repetitionIn(child), here);
 }
 
 /**
@@ -75,8 +75,7 @@ function checkSelections(roots: SelectionSetNode[], fragments: Map<string, Fragm
   function checkField(field: FieldNode, parent: Place, depth: number): void {
     if (field.alias && ++aliases > LIMITS.queryAliases) refuseQuery('alias', LIMITS.queryAliases);
     const name = (field.alias ?? field.name).value;
-    const place = parent.children.get(name) ?? newPlace();
-    parent.children.set(name, place);
+    const place = parent.children.getOrInsertComputed(name, newPlace);
     place.fields.push(field);
     if (field.selectionSet) walk(field.selectionSet, place, depth + 1);
   }

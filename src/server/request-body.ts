@@ -48,7 +48,7 @@ function checkValues(params: unknown): void {
 
 /** Runs one of Yoga's parsers, which reads the body, within the limits. */
 export async function readParams<Params>(parse: () => Params | PromiseLike<Params>): Promise<Params> {
-  const parsing = (async (): Promise<Params> => parse())();
+  const parsing = Promise.try(parse);
   if (!(await settledWithin(parsing, LIMITS.bodyMs))) {
     throw requestError(`The request's body did not arrive within the limit of ${LIMITS.bodyMs} ms.`, { status: 408 });
   }

@@ -6,7 +6,6 @@ import {
   metrics,
   ValueType,
 } from '@opentelemetry/api';
-import { groupBy } from '../model/group-by.js';
 import type { TypeStats } from '../model/stats.js';
 import { attributesOf, SCOPE } from './attributes.js';
 
@@ -120,7 +119,7 @@ export class DepthGauges {
   }
 
   async #observe(all: Instruments, result: BatchObservableResult): Promise<void> {
-    const rowsByType = groupBy(await this.#read(), (row) => row.type);
+    const rowsByType = Map.groupBy(await this.#read(), (row) => row.type);
     for (const type of rowsByType.keys()) this.#types.add(type);
     for (const type of this.#types) {
       const rows = rowsByType.get(type) ?? [];

@@ -1,7 +1,6 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { codegen } from '@graphql-codegen/core';
 import * as typedDocuments from '@graphql-codegen/typed-document-node';
-import * as schemaTypes from '@graphql-codegen/typescript';
 import * as operationTypes from '@graphql-codegen/typescript-operations';
 import { readMigrationFiles } from 'drizzle-orm/migrator';
 import { buildSync } from 'esbuild';
@@ -26,17 +25,12 @@ async function typePageOperations(): Promise<void> {
     filename,
     schema: parse(readFileSync('schema.graphql', 'utf8')),
     documents: [{ location, document: parse(readFileSync(location, 'utf8')) }],
-    plugins: [{ schemaTypes: {} }, { operationTypes: {} }, { typedDocuments: {} }],
-    pluginMap: { schemaTypes, operationTypes, typedDocuments },
+    plugins: [{ operationTypes: {} }, { typedDocuments: {} }],
+    pluginMap: { operationTypes, typedDocuments },
     config: {
       documentMode: 'string',
       scalars: { DateTime: 'string' },
-      enumsAsTypes: true,
-      onlyOperationTypes: true,
-      skipTypename: true,
       useTypeImports: true,
-      inputMaybeValue: 'T | null | undefined',
-      avoidOptionals: { field: true },
     },
   });
   writeFileSync(filename, HEADER + code);

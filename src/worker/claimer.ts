@@ -10,7 +10,6 @@ import {
   type Share,
   Turns,
 } from '../model/claim-plan.js';
-import { groupBy } from '../model/group-by.js';
 import { type Claimant, type ClaimRequest, completeAndClaim, recoverClaim } from '../write/claim.js';
 import type { ClaimedJob } from '../write/claim-statement.js';
 import type { Completion } from '../write/complete.js';
@@ -270,8 +269,8 @@ export class Claimer {
 
   /** Moves each lane's key past the jobs that were claimed, and drops the lanes that had too few. */
   #learnFrom(plan: Share[], jobs: ClaimedJob[]): 'full' | 'short' {
-    const jobsByShare = groupBy(jobs, shareKey);
-    const jobsByQuota = groupBy(plan.some(({ quota }) => quota) ? jobs : [], quotaKey);
+    const jobsByShare = Map.groupBy(jobs, shareKey);
+    const jobsByQuota = Map.groupBy(plan.some(({ quota }) => quota) ? jobs : [], quotaKey);
     const emptied = new Set<Lane>();
     for (const share of plan) {
       const claimed = jobsByShare.get(shareKey(share)) ?? [];

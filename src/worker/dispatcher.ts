@@ -39,8 +39,7 @@ export class Dispatcher {
   #earlyAborts: Claim[] = [];
   #loop: Loop | undefined;
   #pollMs = FIRST_POLL_MS;
-  #idle: Promise<void> | undefined;
-  #becomeIdle: (() => void) | undefined;
+  #idle: PromiseWithResolvers<void> | undefined;
   #isInterrupted = false;
 
   constructor(
@@ -111,7 +110,7 @@ export class Dispatcher {
       await this.#survey();
     }
     const started = await this.#recordAndStart(true);
-    if (this.#attempts.size === 0) this.#becomeIdle?.();
+    if (this.#attempts.size === 0) this.#idle?.resolve();
 
     const pollMs = started > 0 || hadOutcomes ? FIRST_POLL_MS : this.#pollMs;
     this.#pollMs = Math.min(2 * pollMs, LONGEST_POLL_MS);
@@ -213,12 +212,10 @@ export class Dispatcher {
 
   /** Takes nothing new, and resolves when every outcome is recorded. */
   drain(): Promise<void> {
-    this.#idle ??= new Promise((resolve) => {
-      this.#becomeIdle = resolve;
-      if (this.#loop) this.#loop.wake();
-      else resolve();
-    });
-    return this.#idle;
+    this.#idle ??= Promise.withResolvers();
+    if (this.#loop) this.#loop.wake();
+    else this.#idle.resolve();
+    return this.#idle.promise;
   }
 
   interrupt(): void {
@@ -228,7 +225,7 @@ export class Dispatcher {
 
   /** Gives up on what could not be recorded. Those claims lapse and are rescued. */
   stop(): void {
-    this.#becomeIdle?.();
+    this.#idle?.resolve();
     void this.#loop?.stop().then(() => {
       for (const { token } of [...this.#attempts.toArray(), this.pendingClaim].filter((claim) => claim !== undefined))
         this.#claimer.releaseSuspect(token);

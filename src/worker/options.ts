@@ -70,7 +70,7 @@ export const workerOptions: Schema<WorkerSettings> = v.pipe(
     leaseMs: v.optional(duration(1000), 30_000),
   }),
   v.rawTransform(({ dataset: { value }, addIssue }) => {
-    const stray = [...value.concurrency.keys()].find((type) => !value.handlers.has(type));
+    const stray = value.concurrency.keys().find((type) => !value.handlers.has(type));
     if (stray !== undefined) addIssue({ message: `sets "concurrency" for the type "${stray}", which has no handler` });
     return value;
   }),

@@ -2,7 +2,6 @@ import { type SQL, sql } from 'drizzle-orm';
 import { columnsOf } from '../db/rows.js';
 import { processingJobs } from '../db/schema/processing-jobs.js';
 import type { Parameters, Values } from '../db/statement.js';
-import { groupBy } from '../model/group-by.js';
 import type { Claim } from '../model/job.js';
 
 // Whatever acts on a running job names its claim, and acts only if the job still has that claim's token.
@@ -13,7 +12,7 @@ export const CLAIM_LISTS = { tokens: 'uuid[]', jobIdsByToken: 'text[]' } as cons
 export type ClaimLists = Parameters<typeof CLAIM_LISTS>;
 
 export function claimListsOf(claims: readonly Claim[]): Values<typeof CLAIM_LISTS> {
-  const byToken = groupBy(claims, ({ token }) => token);
+  const byToken = Map.groupBy(claims, ({ token }) => token);
   return {
     tokens: [...byToken.keys()],
     jobIdsByToken: Array.from(byToken.values(), (jobs) => `{${jobs.map(({ jobId }) => jobId).join()}}`),

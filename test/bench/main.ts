@@ -1,9 +1,8 @@
-import { spawnSync } from 'node:child_process';
 import { cpus, totalmem } from 'node:os';
 import { delimiter, dirname } from 'node:path';
 import postgres from 'postgres';
 import { startCluster } from '../support/cluster.ts';
-import { fromCondaForge, provide } from './provide.ts';
+import { provide } from './provide.ts';
 
 // npm run bench -- [suite …]
 
@@ -29,11 +28,6 @@ const SUITES = [
 ];
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : SUITES;
 if (chosen.some((name) => !SUITES.includes(name))) throw new Error(`The suites are ${SUITES.join(', ')}.`);
-
-// The peers need a newer Node than the project does, and everything must run on the same one.
-if (Number.parseInt(process.versions.node, 10) < 24) {
-  process.exit(spawnSync(fromCondaForge('node', 'nodejs=24'), process.argv.slice(1), { stdio: 'inherit' }).status);
-}
 
 process.env.PATH += `${delimiter}${dirname(provide('initdb', 'postgresql'))}`;
 const cluster = await startCluster({ shared_buffers: '2GB', max_wal_size: '8GB' });

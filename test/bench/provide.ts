@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { findProgram } from '../support/programs.ts';
 
 /** Installs a package from conda-forge into a folder of its own, and gives the path of its program. */
-export function fromCondaForge(program, name) {
+function fromCondaForge(program, name) {
   const prefix = join(tmpdir(), `workqueue-bench-${program}`);
   const path = join(prefix, 'bin', program);
   if (existsSync(path)) return path;

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { get } from 'node:http';
 import { createDatabase } from '../support/database.ts';
 import { listen } from '../support/listen.ts';
@@ -187,10 +187,23 @@ for (const command of ['serve', 'demo']) {
 }
 
 test('importing the package loads neither PGlite, GraphiQL nor the demo', async () => {
-  const hook = `export function load(url, context, next) { if (/pglite|render-graphiql|dist\\/(demo|cli)/.test(url)) throw new Error(url); return next(url, context); }`;
-  const importing = async (name) => {
-    const script = `(await import('node:module')).register(${JSON.stringify(`data:text/javascript,${encodeURIComponent(hook)}`)}); await import('${name}');`;
-    return startNode(['--input-type=module', '--eval', script]).exited;
+  // The bundled files name their sources in comments.
+  const loadedBy = async (...modules) => {
+    const script = `(await import('node:module')).registerHooks({ load(url, context, next) {
+      const loaded = next(url, context);
+      const [part] = /pglite(?=\\/dist)|render-graphiql(?=\\/esm)|dist\\/demo/.exec(url + loaded.source) ?? [];
+      if (part) console.log(part);
+      return loaded;
+    } });
+    for (const name of ${JSON.stringify(modules)}) await import(name);`;
+    const run = startNode(['--input-type=module', '--eval', script]);
+    expect(await run.exited).toBe(0);
+    return [...new Set(run.stdout.match(/.+/g))].sort();
   };
-  expect([await importing('workqueue'), await importing('@electric-sql/pglite')]).toEqual([0, 1]);
+  const lazyFiles = readdirSync(`${ROOT}/dist/bundle`)
+    .filter((name) => /^(demo|esm)-/.test(name))
+    .map((name) => `./dist/bundle/${name}`);
+
+  expect(await loadedBy('workqueue')).toEqual([]);
+  expect(await loadedBy(...lazyFiles, '@electric-sql/pglite')).toEqual(['dist/demo', 'pglite', 'render-graphiql']);
 });

@@ -1,6 +1,6 @@
 import { sql } from 'drizzle-orm';
 import { drizzle } from 'drizzle-orm/postgres-js';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { errorText } from '../../dist/errors/error-text.js';
 import { serverTest } from '../support/needs.ts';
 import { startHost } from '../support/platform.ts';
@@ -82,7 +82,7 @@ test('no secret in a usual format is stored', async () => {
   expect(texts.filter((text) => text.includes(SECRET.slice(0, 4)))).toEqual([]);
 });
 
-test('no part of a secret shows, wherever the cut falls and whatever surrounds it', () => {
+test('no part of a secret shows, wherever the cut falls and whatever surrounds it', async () => {
   const filler = fc.constantFrom(
     'word ',
     'é ',
@@ -99,7 +99,7 @@ test('no part of a secret shows, wherever the cut falls and whatever surrounds i
       expect(errorText(new Error(`${before} ${leak} ${tail}`))).not.toContain(SECRET.slice(0, 4));
     },
   );
-  fc.assert(property, { seed: 9, numRuns: 3000 });
+  await fc.assert(property, { seed: 9, numRuns: 3000 });
 });
 
 serverTest("a database error's query and bound values are not stored", async () => {
@@ -157,7 +157,7 @@ test.each([
   expect(errorText(new Error(message))).toBe(message);
 });
 
-test('any value gives text that PostgreSQL can store', () => {
+test('any value gives text that PostgreSQL can store', async () => {
   const pieces = fc.constantFrom(
     '\0',
     '\ud800',
@@ -186,5 +186,5 @@ test('any value gives text that PostgreSQL can store', () => {
       false,
     ]);
   });
-  fc.assert(property, { seed: 10, numRuns: 3000 });
+  await fc.assert(property, { seed: 10, numRuns: 3000 });
 });

@@ -117,16 +117,16 @@ test.each([
   ['GET https://api.example.com/bot1234567:%/sendMessage failed', 'base64url', 35],
   ['GET https://rpc.example.com/v3/% failed', 'hex', 32],
   ['GET https://api.example.com/data?appid=% failed', 'hex', 32],
-])('a long random value goes, whoever issued it: %s in %s of %d', (message, alphabet, length) => {
-  const shown = randomValues(alphabet, length, 1000).filter((secret) =>
+])('a long random value goes, whoever issued it: %s in %s of %d', async (message, alphabet, length) => {
+  const shown = (await randomValues(alphabet, length, 1000)).filter((secret) =>
     shows(safe(message.replace('%', secret)), secret),
   );
   // A random value can happen to read as words. Under 32 characters, one in a hundred may.
   expect(shown.length).toBeLessThanOrEqual(length < 32 ? 10 : 1);
 });
 
-const [HEX_32, HEX_40, HEX_64] = [32, 40, 64].map((length) => randomValues('hex', length, 1)[0]);
-const [BASE_62] = randomValues('base62', 24, 1);
+const [[HEX_32], [HEX_40], [HEX_64]] = await Promise.all([32, 40, 64].map((length) => randomValues('hex', length, 1)));
+const [BASE_62] = await randomValues('base62', 24, 1);
 
 test.each([
   'Failed to refresh token: invalid_grant',

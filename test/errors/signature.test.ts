@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { errorText } from '../../dist/errors/error-text.js';
 import { causeOf } from '../../dist/errors/signature.js';
 import { serverTest } from '../support/needs.ts';
@@ -112,7 +112,7 @@ test('a connection that fails is one cause, however many addresses were tried an
   expect(new Set(errors.map(signatureOf)).size).toBe(1);
 });
 
-test('no id, number, time or address changes a signature, and the status always does', () => {
+test('no id, number, time or address changes a signature, and the status always does', async () => {
   const date = fc.date({ min: new Date(0), max: new Date(4e12), noInvalidDate: true });
   const parts = fc.tuple(fc.uuid(), fc.nat(), date, fc.oneof(fc.ipV4(), fc.constant('[fe80::1]')), fc.nat(65_535));
   const error = (status, [id, amount, at, address, port]) =>
@@ -121,10 +121,10 @@ test('no id, number, time or address changes a signature, and the status always 
     expect(signatureOf(error(500, first))).toBe(signatureOf(error(500, second)));
     expect(signatureOf(error(500, first))).not.toBe(signatureOf(error(503, first)));
   });
-  fc.assert(property, { seed: 7, numRuns: 1000 });
+  await fc.assert(property, { seed: 7, numRuns: 1000 });
 });
 
-test('any text gets a signature and a pattern that can be stored', () => {
+test('any text gets a signature and a pattern that can be stored', async () => {
   const property = fc.property(fc.string({ unit: 'grapheme', size: 'large' }), (text) => {
     const { signature, pattern } = causeOf('task', text);
     expect([/^[\da-f]{20}$/.test(signature), pattern.isWellFormed(), pattern.length <= 1000]).toEqual([
@@ -133,5 +133,5 @@ test('any text gets a signature and a pattern that can be stored', () => {
       true,
     ]);
   });
-  fc.assert(property, { seed: 8, numRuns: 300 });
+  await fc.assert(property, { seed: 8, numRuns: 300 });
 });

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { HOME, startHost } from '../support/platform.ts';
 import { gate, times } from '../support/waiting.ts';
 
@@ -84,7 +84,7 @@ test('no id, however it is garbled, is more than a null', async () => {
   const shaped = fc
     .tuple(fc.constantFrom('DeadJob', 'QueuedJob', 'Incident', 'Node', 'QueueJob', 'constructor'), text, text)
     .map((parts) => base64(parts.join(':')));
-  const property = fc.asyncProperty(fc.array(fc.oneof(text, shaped), { minLength: 50, maxLength: 50 }), async (ids) => {
+  const property = fc.property(fc.array(fc.oneof(text, shaped), { minLength: 50, maxLength: 50 }), async (ids) => {
     const query =
       'query ($ids: [ID!]!, $jobIds: [String!]!) { nodes(ids: $ids) { id } workQueue { jobs(jobIds: $jobIds) { id } } }';
     const nulls = ids.map(() => null);

@@ -1,9 +1,11 @@
-import { ApolloClient, gql, HttpLink, InMemoryCache } from '@apollo/client';
-import { relayStylePagination } from '@apollo/client/utilities';
 import { transformSync } from 'esbuild';
 import { blocksOf } from '../support/markdown.ts';
 import { startHost } from '../support/platform.ts';
 import { eventually, times } from '../support/waiting.ts';
+
+// Apollo's graphql-tag is CommonJS, and Jest lets it require graphql only once that has been evaluated.
+const { ApolloClient, gql, HttpLink, InMemoryCache } = await import('@apollo/client');
+const { relayStylePagination } = await import('@apollo/client/utilities');
 
 /** Runs the docs' own code for the cache. */
 function cacheOfTheDocs() {

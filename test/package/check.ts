@@ -1,11 +1,10 @@
 import assert from 'node:assert/strict';
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { copyFileSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { transformSync } from 'esbuild';
 import postgres from 'postgres';
 import { startCluster, withDatabase } from '../support/cluster.ts';
 import { ROOT } from '../support/processes.ts';
@@ -101,12 +100,9 @@ try {
   };
   for (const [name, packages] of Object.entries(hosts)) {
     const project = install(name, tarball, ...packages);
-    writeFileSync(
-      join(project, 'host.js'),
-      transformSync(readFileSync(join(ROOT, 'test/package/host.ts'), 'utf8'), { loader: 'ts' }).code,
-    );
+    copyFileSync(join(ROOT, 'test/package/host.ts'), join(project, 'host.ts'));
     const env = { ...process.env, DATABASE_URL: await createDatabase(name) };
-    const { status, stdout, stderr } = spawnSync(process.execPath, ['host.js'], {
+    const { status, stdout, stderr } = spawnSync(process.execPath, ['host.ts'], {
       cwd: project,
       env,
       encoding: 'utf8',
@@ -131,7 +127,7 @@ try {
   }
 
   const lean = install('lean', tarball, '--omit=optional');
-  assert.ok(!existsSync(join(lean, 'node_modules/@graphql-yoga/render-graphiql')));
+  assert.ok(!existsSync(join(lean, 'node_modules/@electric-sql/pglite')));
   await checkExample(lean);
   const refusal = spawnSync('npx', ['--no', 'workqueue', 'demo', '--port', '0'], {
     cwd: lean,

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { RetryLater } from 'workqueue';
 import { cleanUp } from '../support/cleanup.ts';
 import { HOME, startHost } from '../support/platform.ts';
@@ -223,7 +223,7 @@ const steps = fc.array(
 );
 
 test('random enqueues, claims, outcomes, pauses, limits, bulk actions and pruning agree with a model at every step', async () => {
-  const property = fc.asyncProperty(steps, async (script) => {
+  const property = fc.property(steps, async (script) => {
     const host = await startHost(OPTIONS);
     const model = new Model();
     for (const [name, values] of script) {
@@ -232,8 +232,6 @@ test('random enqueues, claims, outcomes, pauses, limits, bulk actions and prunin
       await compare(host, model);
     }
   });
-  await fc.assert(
-    property.afterEach(() => cleanUp('test')),
-    { seed: 20_270_102, numRuns: 6, endOnFailure: true },
-  );
+  const plugins = [fc.afterEach(() => cleanUp('test'))];
+  await fc.assert(property, { seed: 20_270_102, numRuns: 6, endOnFailure: true, plugins });
 });

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { HOME, startHost } from '../support/platform.ts';
 import { gate, inMinutes, times } from '../support/waiting.ts';
 
@@ -156,7 +156,7 @@ test('every combination of backlog filters lists, counts and selects the same jo
   });
   const query =
     'query ($filter: QueuedJobFilter) { workQueue { queuedJobs(first: 7, filter: $filter) { totalCount allJobIds nodes { jobId } } } }';
-  const property = fc.asyncProperty(filters, async (filter) => {
+  const property = fc.property(filters, async (filter) => {
     const ids = all.filter((job) => matches(job, filter)).map(({ jobId }) => jobId);
     const expected = { totalCount: ids.length, allJobIds: ids, nodes: ids.slice(0, 7).map((jobId) => ({ jobId })) };
     expect(await host.request(query, { filter })).toEqual({ data: { workQueue: { queuedJobs: expected } } });
@@ -186,7 +186,7 @@ test('every combination of dead job filters lists and counts the same jobs', asy
   });
   const query =
     'query ($filter: DeadJobFilter) { workQueue { deadJobs(first: 7, filter: $filter) { totalCount nodes { jobId } } } }';
-  const property = fc.asyncProperty(filters, async (filter) => {
+  const property = fc.property(filters, async (filter) => {
     const expected = all.filter((job) => matches(job, filter)).map(({ jobId }) => ({ jobId }));
     expect(await host.request(query, { filter })).toEqual({
       data: { workQueue: { deadJobs: { totalCount: expected.length, nodes: expected.slice(0, 7) } } },

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { decodeCursor, encodeCursor } from '../../dist/graphql/relay/cursor.js';
 import { HOME, startHost } from '../support/platform.ts';
 import { gate, inMinutes, times } from '../support/waiting.ts';
@@ -102,7 +102,7 @@ test.each(['deadJobs', 'queuedJobs', 'processingJobs'])(
     expect(all).toHaveLength(14);
 
     const maybe = (arbitrary) => fc.option(arbitrary, { nil: undefined, freq: 2 });
-    const property = fc.asyncProperty(
+    const property = fc.property(
       maybe(fc.nat(15)),
       maybe(fc.nat(13)),
       maybe(fc.nat(15)),
@@ -164,7 +164,7 @@ test('a bad cursor or size is an error that names the argument', async () => {
   }
 });
 
-test('a cursor reads back as its position, and no change to it reads as any', () => {
+test('a cursor reads back as its position, and no change to it reads as any', async () => {
   const position = fc.record({
     rank: fc.constantFrom(10, 20, 30, 40),
     at: fc
@@ -188,7 +188,7 @@ test('a cursor reads back as its position, and no change to it reads as any', ()
       if (changed !== cursor) expect(decodeCursor('list', changed)).toBeNull();
     },
   );
-  fc.assert(property, { seed: 6, numRuns: 5000 });
+  await fc.assert(property, { seed: 6, numRuns: 5000 });
 });
 
 test('a forged cursor with an impossible place is refused, not sent to the database', () => {

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import {
   getNamedType,
   getNullableType,
@@ -20,8 +20,8 @@ const INTEGERS = [0, 1, 2, 2, 3, 10, 50, 500, 501, 4000, -1, 2 ** 31 - 1];
 const NAMES = ['constructor', '__proto__', 'toString', 'then', 'class', 'data', 'errors', 'parent', 'n'.repeat(255)];
 
 /** Makes one request from the schema. Most are valid, and many come near a limit or pass it. */
-function randomRequest(seed, texts) {
-  const numbers = fc.sample(fc.noBias(fc.nat()), { seed, numRuns: 3000 });
+async function randomRequest(seed, texts) {
+  const numbers = await fc.sample(fc.noBias(fc.nat()), { seed, numRuns: 3000 });
   let drawn = 0;
   const below = (count) => numbers[drawn++ % numbers.length] % count;
   const oneIn = (count) => below(count) === 0;
@@ -133,7 +133,7 @@ test('no generated query gives an unexpected error or too large a reply, and com
         viewer: () => host.viewer,
         loadIncidents: host.loadIncidents,
       });
-    const params = randomRequest(seed, texts);
+    const params = await randomRequest(seed, texts);
     const reply = await send(handler, params);
     const { errors = [] } = JSON.parse(reply);
     expect([seed, errors.filter(({ extensions }) => !CODES.includes(extensions?.code))]).toEqual([seed, []]);

@@ -171,6 +171,18 @@ test("variables that are not JSON are the client's mistake, in an address and in
   expect(host.logs).toEqual([]);
 });
 
+test('a way of handling errors that the handler lacks is refused, and never ignored', async () => {
+  const { handler } = await startHost();
+  const ask = async (onError) => {
+    const response = await handler.fetch(`http://localhost/graphql?query={__typename}&onError=${onError}`);
+    return [response.status, await response.text()];
+  };
+
+  expect(await ask('PROPAGATE')).toEqual([200, '{"data":{"__typename":"Query"}}']);
+  expect(await ask('HALT')).toEqual([400, expect.stringContaining('onError')]);
+  expect(await ask('NULL')).toEqual([400, expect.stringContaining('onError')]);
+});
+
 test('the viewer and the incident loader have no default, and GraphiQL and uploads are off', async () => {
   const host = await startHost();
   expect(() => createWorkQueueHandler({ queue: host.queue, loadIncidents: () => [] })).toThrow('"viewer" is required');

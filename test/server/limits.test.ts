@@ -111,17 +111,16 @@ test('circular fragments are named as such', async () => {
   expect(errors[0].message).toContain('Cannot spread fragment');
 });
 
-test('a body over 1 MB is refused by name, whether or not it states its length', async () => {
+test('a body over 1 MB is refused by name, with either method, whether or not it states its length', async () => {
   const url = `${await listen((await startHost()).handler)}/graphql`;
   const text = JSON.stringify({ query: `{ __typename } #${'x'.repeat(1_000_000)}` });
-  for (const body of [text, new Blob([text]).stream()]) {
-    const response = await fetch(url, {
-      method: 'POST',
-      headers: { 'content-type': 'application/json' },
-      body,
-      duplex: 'half',
-    });
-    expect([response.status, await response.text()]).toEqual([413, expect.stringContaining('limit of 1000000 bytes')]);
+  const refusal = [413, expect.stringContaining('limit of 1000000 bytes')];
+  for (const method of ['POST', 'QUERY']) {
+    for (const body of [text, new Blob([text]).stream()]) {
+      const headers = { 'content-type': 'application/json' };
+      const response = await fetch(url, { method, headers, body, duplex: 'half' });
+      expect([response.status, await response.text()]).toEqual(refusal);
+    }
   }
 });
 

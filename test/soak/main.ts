@@ -84,7 +84,7 @@ async function run() {
       seed,
     });
     const child = fork(fileURLToPath(new URL(script, import.meta.url)), [settings], {
-      execArgv: ['--expose-gc', '--import', 'tsx'],
+      execArgv: ['--expose-gc'],
     });
     children.add(child);
     return child.on('exit', () => {

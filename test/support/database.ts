@@ -21,9 +21,7 @@ export function connect(url, options) {
 async function connectShared() {
   let url = process.env.WORKQUEUE_TEST_SERVER;
   if (!hasServer) {
-    const child = fork(fileURLToPath(new URL('./pglite-process.ts', import.meta.url)), {
-      execArgv: ['--import', 'tsx'],
-    });
+    const child = fork(fileURLToPath(new URL('./pglite-process.ts', import.meta.url)));
     afterFile(() => child.kill('SIGKILL') && once(child, 'exit'));
     [url] = await once(child, 'message');
   }

@@ -17,7 +17,10 @@ export function buildRelease() {
     const archive = execFileSync('git', ['archive', COMMIT], { cwd: ROOT, maxBuffer: 1e8 });
     execFileSync('tar', ['-x'], { cwd: directory, input: archive });
     symlinkSync(join(ROOT, 'node_modules'), join(directory, 'node_modules'));
-    execFileSync(process.execPath, ['node_modules/typescript/bin/tsc'], { cwd: directory, stdio: 'inherit' });
+    execFileSync(process.execPath, ['node_modules/typescript/bin/tsc', '--noCheck'], {
+      cwd: directory,
+      stdio: 'inherit',
+    });
   }
   return pathToFileURL(entry).href;
 }

@@ -11,12 +11,14 @@ import { eventually } from '../support/waiting.ts';
 // The SDK registers itself globally, so each test sets it up in a process of its own, after the queue is made.
 
 const TRACING = `
-  const { trace } = await import('@opentelemetry/api');
-  const { NodeTracerProvider, SimpleSpanProcessor } = await import('@opentelemetry/sdk-trace-node');
+  const { context, trace } = await import('@opentelemetry/api');
+  const { AsyncLocalStorageContextManager } = await import('@opentelemetry/context-async-hooks');
+  const { SimpleSpanProcessor, TracerProvider } = await import('@opentelemetry/sdk-trace');
   const print = ({ name, kind, attributes, links, status, events, parentSpanContext: parent }, own) =>
     console.log(JSON.stringify({ name, kind, attributes, links, status, events, parent, ...own }));
   const exporter = { export: (spans, done) => done({ code: 0, printed: spans.map((span) => print(span, span.spanContext())) }), async shutdown() {} };
-  new NodeTracerProvider({ spanProcessors: [new SimpleSpanProcessor(exporter)] }).register();
+  context.setGlobalContextManager(new AsyncLocalStorageContextManager());
+  trace.setGlobalTracerProvider(new TracerProvider({ spanProcessors: [new SimpleSpanProcessor({ exporter })] }));
   const inSpan = (name, work) => trace.getTracer('host').startActiveSpan(name, (span) => Promise.resolve(work()).finally(() => span.end()));`;
 
 const spansOf = (run, count) =>

@@ -5,7 +5,7 @@ import { startScript } from '../support/processes.ts';
 import { catchTimer, eventually, gate, times } from '../support/waiting.ts';
 
 const abort = (host, ...jobIds) => host.queue.abort({ workspaceId: HOME, jobIds });
-/** Its first heartbeat after starting is further off than any test waits. */
+/** Its first heartbeat after starting is ten seconds off. */
 const NO_HEARTBEAT = { leaseMs: 3_600_000 };
 
 /** A gate whose jobs take no notice of their signal. */
@@ -88,12 +88,15 @@ serverTest(
       ).toHaveLength(1),
     );
     let aborted = 0;
-    // Heartbeats come every ten seconds at the most, so with those alone this would not end.
     while (aborted < ids.length && performance.now() - startedAt < 45_000)
       aborted += (await abort(host, ...ids)).changed;
 
-    await host.until(ids.at(-1), 'cancelled');
-    expect(held.started.filter(({ signal }) => signal.aborted)).toHaveLength(40);
+    // This gives up before the next heartbeat.
+    await eventually(async () => {
+      expect(await host.sql`SELECT FROM workqueue.attempts WHERE outcome = 'aborted'`).toHaveLength(40);
+    }, 5000);
+    // A job whose abort is heard before its turn to start never starts.
+    expect(held.started.filter(({ signal }) => !signal.aborted)).toEqual([]);
   },
 );
 
