@@ -30,11 +30,13 @@ function npm(cwd, ...args) {
   return stdout;
 }
 
-function install(name, ...args) {
+function install(name, source, ...args) {
   const project = join(work, name);
   mkdirSync(project);
-  writeFileSync(join(project, 'package.json'), '{"type":"module"}');
-  npm(project, 'install', '--engine-strict', '--no-audit', '--no-fund', ...args);
+  // The package's one install script builds it, which only an install from git needs.
+  const allowScripts = { [source]: source.startsWith('git+') };
+  writeFileSync(join(project, 'package.json'), JSON.stringify({ type: 'module', allowScripts }));
+  npm(project, 'install', '--engine-strict', '--no-audit', '--no-fund', source, ...args);
   return project;
 }
 
