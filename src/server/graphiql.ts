@@ -77,7 +77,10 @@ export const GRAPHIQL: Pick<YogaServerOptions<object, object>, 'graphiql' | 'ren
     defaultTabs: Object.values(EXAMPLES).map((query) => ({ query })),
   },
   renderGraphiQL: async (options) => {
-    const { renderGraphiQL } = await import('@graphql-yoga/render-graphiql');
+    // Catching it also lets a bundler go on without the package.
+    const { renderGraphiQL } = await import('@graphql-yoga/render-graphiql').catch((cause) => {
+      throw new Error('GraphiQL needs the optional package @graphql-yoga/render-graphiql.', { cause });
+    });
     return renderGraphiQL(options) + STILL_TABS;
   },
 };

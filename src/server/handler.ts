@@ -19,7 +19,7 @@ export interface WorkQueueHandlerOptions {
   path?: string | undefined;
   /** Other origins whose pages may read replies, with credentials. None unless set. */
   allowedOrigins?: readonly string[] | undefined;
-  /** Shows GraphiQL to a browser. */
+  /** Shows GraphiQL to a browser. It needs the optional package `@graphql-yoga/render-graphiql`. */
   graphiql?: boolean | undefined;
 }
 

@@ -77,7 +77,7 @@ export async function deleteWorkspace(context: WriteContext, workspaceId: string
   await abort(context, { workspaceId, jobIds: (await db.writes.run(FIND_RUNNING(given))).map(({ id }) => id) });
 
   let deleted = 0;
-  for (let fruitless = 0; fruitless < FRUITLESS_ROUNDS; ) {
+  for (let fruitless = 0; fruitless < FRUITLESS_ROUNDS;) {
     const [, [batch]] = await lockWaits.untilUnlocked(
       (ms) => db.writes.runBatch([lockTimeout(ms), DELETE_JOBS(given)]),
       BULK_WAIT_MS,

@@ -200,10 +200,9 @@ test('importing the package loads neither PGlite, GraphiQL nor the demo', async 
     expect(await run.exited).toBe(0);
     return [...new Set(run.stdout.match(/.+/g))].sort();
   };
-  const lazyFiles = readdirSync(`${ROOT}/dist/bundle`)
-    .filter((name) => /^(demo|esm)-/.test(name))
-    .map((name) => `./dist/bundle/${name}`);
+  const demo = readdirSync(`${ROOT}/dist/bundle`).find((name) => name.startsWith('demo-'));
+  const lazy = [`./dist/bundle/${demo}`, '@electric-sql/pglite', '@graphql-yoga/render-graphiql'];
 
   expect(await loadedBy('workqueue')).toEqual([]);
-  expect(await loadedBy(...lazyFiles, '@electric-sql/pglite')).toEqual(['dist/demo', 'pglite', 'render-graphiql']);
+  expect(await loadedBy(...lazy)).toEqual(['dist/demo', 'pglite', 'render-graphiql']);
 });

@@ -129,7 +129,7 @@ try {
   }
 
   const lean = install('lean', tarball, '--omit=optional');
-  assert.ok(!existsSync(join(lean, 'node_modules/@electric-sql/pglite')));
+  assert.ok(!existsSync(join(lean, 'node_modules/@graphql-yoga/render-graphiql')));
   await checkExample(lean);
   const refusal = spawnSync('npx', ['--no', 'workqueue', 'demo', '--port', '0'], {
     cwd: lean,
