@@ -115,6 +115,7 @@ CREATE TABLE "workqueue"."job_counts" (
 	"postponed" integer DEFAULT 0 NOT NULL,
 	"first_run_at" timestamp with time zone,
 	"first_processing_id" bigint,
+	"is_start_exact" boolean,
 	CONSTRAINT "job_counts_pkey" PRIMARY KEY("workspace_id","type","assigned","rank")
 );
 CREATE TABLE "workqueue"."trend_counts" (
@@ -376,7 +377,7 @@ CREATE TEMPORARY TABLE recount ON COMMIT DROP AS
 
 INSERT INTO workqueue.job_counts
   SELECT workspace_id, type, (agent <> '')::int, rank, sum(queued), sum(awaiting_retry), sum(scheduled), sum(dead), sum(unretried),
-    sum(completed), sum(cancelled), 0, min(first_run_at), min(first_processing_id)
+    sum(completed), sum(cancelled), 0, min(first_run_at), min(first_processing_id), true
   FROM pg_temp.recount GROUP BY 1, 2, 3, 4;
 INSERT INTO workqueue.agent_counts
   SELECT workspace_id, type, agent, rank, queued, awaiting_retry FROM pg_temp.recount WHERE agent <> '' AND queued > 0;

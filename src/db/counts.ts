@@ -25,10 +25,11 @@ export function isIn(column: SQLWrapper, workspaceId: SQL | 'all'): SQL {
 export function countsOf(workspaceId: SQL | 'all'): SQL {
   const counters = commaList([...STATE_COUNTERS, ...LANE_STARTS].map((name) => bare(jobCounts[name])));
   return sql`(
-    SELECT ${jobCounts.workspaceId}, ${jobCounts.type}, ${jobCounts.assigned}, ${jobCounts.rank}, ${counters}, false AS is_change
+    SELECT ${jobCounts.workspaceId}, ${jobCounts.type}, ${jobCounts.assigned}, ${jobCounts.rank}, ${counters},
+      ${jobCounts.isStartExact}
     FROM ${jobCounts} WHERE ${isIn(jobCounts.workspaceId, workspaceId)}
     UNION ALL
-    SELECT ${jobCountChanges.workspaceId}, ${jobCountChanges.type}, ${IS_ASSIGNED}, ${jobCountChanges.rank}, ${counters}, true
+    SELECT ${jobCountChanges.workspaceId}, ${jobCountChanges.type}, ${IS_ASSIGNED}, ${jobCountChanges.rank}, ${counters}, false
     FROM ${jobCountChanges} WHERE ${isIn(jobCountChanges.workspaceId, workspaceId)}
   ) counts`;
 }

@@ -27,18 +27,17 @@ function processingIn(workspaceId: SQL | 'all'): SQL {
  */
 function lanesWithWaits(workspaceId: SQL | 'all'): SQL {
   const key = commaList([counts.workspaceId, counts.type, counts.assigned, counts.rank]);
-  // Until a lane has changes, its start is its first job's own time.
-  const firstDueAt = sql`CASE WHEN lane.has_changes THEN (
+  const firstDueAt = sql`CASE WHEN lane.is_start_exact THEN lane.first_run_at ELSE (
     SELECT ${queuedJobs.runAt} FROM ${queuedJobs}
     WHERE ${inBacklogLane(sql`lane.workspace_id`)} AND ${queuedJobs.runAt} BETWEEN lane.first_run_at AND ${NOW}
     ORDER BY ${queuedJobs.runAt} LIMIT 1
-  ) ELSE lane.first_run_at END`;
+  ) END`;
   return sql`
     WITH counted AS (
       SELECT ${key}, sum(${counts.queued})::int AS queued, sum(${counts.awaitingRetry})::int AS awaiting_retry, sum(${counts.scheduled})::int AS scheduled,
         sum(${counts.postponed})::int AS postponed, sum(${counts.dead})::int AS dead, sum(${counts.unretried})::int AS unretried,
         min(${counts.firstRunAt}) AS first_run_at, min(${counts.firstProcessingId}) AS first_processing_id,
-        bool_or(counts.is_change) AS has_changes
+        bool_and(${counts.isStartExact} IS TRUE) AS is_start_exact
       FROM ${countsOf(workspaceId)} GROUP BY ${key}
     )
     SELECT workspace_id, type, assigned, queued, awaiting_retry, scheduled, postponed, dead, unretried, 0 AS processing, 0 AS stalled,

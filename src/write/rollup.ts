@@ -21,7 +21,7 @@ import { affectedIncidents, failureGroupChanges, failureGroups } from '../db/sch
 import { statement } from '../db/statement.js';
 import { minuteOf, NOW, seconds, sliceOf } from '../db/time.js';
 import { ACTIVITY_MINUTES, LATENCY_MINUTES, TREND_SECONDS } from '../model/time-windows.js';
-import { addToLanes, processingJobsOf } from './lane-starts.js';
+import { addToLanes, advanceLaggingStarts, processingJobsOf } from './lane-starts.js';
 import { addTo } from './totals.js';
 
 const ROWS_AT_ONCE = 10_000;
@@ -135,9 +135,11 @@ const SWEEPS = UNREAD_TOTALS.map(([table, isUnread]) =>
   statement()({}, () => sql`DELETE FROM ${table} WHERE ${HAS_LOCK} AND ${isUnread}`),
 );
 
+const ADVANCE_STARTS = statement()({}, () => advanceLaggingStarts(HAS_LOCK));
+
 export const SWEEP_MS: number = 60_000;
 
-/** Removes the totals that are zero, or older than any read looks. */
+/** Removes the totals that are zero, or older than any read looks, and brings every lane's start up to date. */
 export async function sweepTotals(db: Database): Promise<void> {
-  await db.maintenance.runBatch([TRY_LOCK({}), ...SWEEPS.map((sweep) => sweep({}))]);
+  await db.maintenance.runBatch([TRY_LOCK({}), ...SWEEPS.map((sweep) => sweep({})), ADVANCE_STARTS({})]);
 }

@@ -1,4 +1,5 @@
 import { HOME, hostOn, startHost } from '../support/platform.ts';
+import { miscounts } from '../support/recount.ts';
 import { eventually, times } from '../support/waiting.ts';
 
 const idle = { handlers: { nothing() {} } };
@@ -74,6 +75,32 @@ test('producers fold the counts when no worker is running', async () => {
 
   await eventually(async () => expect(await host.sql`SELECT FROM workqueue.job_count_changes`).toHaveLength(0));
   expect(await host.queue.count({ workspaceId: HOME })).toBe(700);
+});
+
+test('waits are exact while the starts of many lanes lag, and a sweep brings those up to date', async () => {
+  const host = await startHost();
+  const types = times(150, (index) => `type-${index}`);
+  const lagging = () => host.sql`SELECT FROM workqueue.job_counts WHERE is_start_exact IS NOT TRUE`;
+  const rolledUp = () =>
+    eventually(async () => expect(await host.sql`TABLE workqueue.job_count_changes`).toHaveLength(0));
+  async function expectWaitsOfAnHour() {
+    const { summaries } = await host.read('summaries { oldestWaitingSeconds }');
+    expect(summaries.map((each) => Math.floor(each.oldestWaitingSeconds / 3600))).toEqual(types.map(() => 1));
+    expect(await miscounts(host.sql)).toEqual([]);
+  }
+  const ids = await host.enqueueMany(types.flatMap((type) => [{ type }, { type }]));
+  await host.sql`UPDATE workqueue.queued_jobs SET run_at = now() - interval '1 hour' * (1 + id % 2)`;
+  await rolledUp();
+
+  await host.queue.cancel({ workspaceId: HOME, jobIds: ids.filter((id) => id % 2 === 1) });
+  await rolledUp();
+  expect(await lagging()).toHaveLength(50);
+  await expectWaitsOfAnHour();
+
+  // A producer sweeps after its first rollup.
+  await hostOn(host).enqueue({ workspaceId: 'other' });
+  await eventually(async () => expect(await lagging()).toHaveLength(0));
+  await expectWaitsOfAnHour();
 });
 
 test('the counts follow an operator who deletes or truncates by hand', async () => {

@@ -32,19 +32,19 @@ export function miscounts(sql) {
       UNION ALL SELECT workspace_id, true, signature, incident_id FROM workqueue.queued_jobs WHERE failures > 0
     ),
     starts AS (
-      SELECT key, min(first_run_at) AS run_at, min(first_processing_id) AS id, bool_or(is_change) AS has_changes FROM (
-        SELECT ${lane('assigned')} AS key, first_run_at, first_processing_id, false AS is_change FROM workqueue.job_counts
+      SELECT key, min(first_run_at) AS run_at, min(first_processing_id) AS id, bool_or(may_lag) AS may_lag FROM (
+        SELECT ${lane('assigned')} AS key, first_run_at, first_processing_id, is_start_exact IS NOT TRUE AS may_lag FROM workqueue.job_counts
         UNION ALL SELECT ${lane("(agent <> '')::int")}, first_run_at, first_processing_id, true FROM workqueue.job_count_changes
       ) each GROUP BY key
     ),
     differences (what, key, amounts) AS (
       SELECT 'starts', key, ARRAY[1] FROM (
-        SELECT key, run_at, id, true AS is_start, has_changes FROM starts
+        SELECT key, run_at, id, true AS is_start, may_lag FROM starts
         UNION ALL SELECT ${lane("(agent <> '')::int")}, run_at, NULL, false, false FROM workqueue.queued_jobs
         UNION ALL SELECT ${lane("(agent <> '')::int")}, NULL, id, false, false FROM workqueue.processing_jobs
       ) each GROUP BY key
       HAVING min(run_at) IS DISTINCT FROM min(run_at) FILTER (WHERE is_start) OR min(id) IS DISTINCT FROM min(id) FILTER (WHERE is_start)
-        OR (NOT bool_or(has_changes) AND min(run_at) IS DISTINCT FROM min(run_at) FILTER (WHERE NOT is_start))
+        OR (NOT bool_or(may_lag) AND min(run_at) IS DISTINCT FROM min(run_at) FILTER (WHERE NOT is_start))
       UNION ALL
       SELECT 'states', ARRAY[id::text], ARRAY[-1] FROM workqueue.jobs
       ${STATE_TABLES.map((table) => `UNION ALL SELECT 'states', ARRAY[id::text], ARRAY[1] FROM workqueue.${table}`).join('\n')}

@@ -1,5 +1,5 @@
 import { sql } from 'drizzle-orm';
-import { index, integer, primaryKey, smallint } from 'drizzle-orm/pg-core';
+import { boolean, index, integer, primaryKey, smallint } from 'drizzle-orm/pg-core';
 import { counter, instant, jobId, name, workqueue, workspaceAndType } from './columns.js';
 
 // Triggers append to the `…_changes` tables, so no writer waits for another. The rollup moves those rows into the rest.
@@ -63,7 +63,15 @@ export const jobCountChanges = workqueue.table(
 
 export const jobCounts = workqueue.table(
   'job_counts',
-  { ...workspaceAndType(), assigned: integer('assigned').notNull(), rank: rank(), ...stateCounters(), ...laneStarts() },
+  {
+    ...workspaceAndType(),
+    assigned: integer('assigned').notNull(),
+    rank: rank(),
+    ...stateCounters(),
+    ...laneStarts(),
+    /** True if the starts are the first jobs' own keys, until the lane next changes. Otherwise they may lag. */
+    isStartExact: boolean('is_start_exact'),
+  },
   (row) => [primaryKey({ name: 'job_counts_pkey', columns: [row.workspaceId, row.type, row.assigned, row.rank] })],
 );
 

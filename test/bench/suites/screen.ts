@@ -17,10 +17,10 @@ async function switchToGroupBy(sql) {
       SELECT workspace_id, type, (agent <> '')::int AS assigned, rank, count(*)::int AS queued,
         count(*) FILTER (WHERE failures > 0)::int AS awaiting_retry,
         0 AS scheduled, 0 AS dead, 0 AS unretried, 0 AS completed, 0 AS cancelled, 0 AS postponed,
-        min(run_at) AS first_run_at, 0::bigint AS first_processing_id
+        min(run_at) AS first_run_at, 0::bigint AS first_processing_id, true AS is_start_exact
       FROM workqueue.queued_jobs GROUP BY workspace_id, type, agent, rank
       UNION ALL
-      SELECT workspace_id, type, (agent <> '')::int, rank, 0, 0, 0, count(*)::int, 0, 0, 0, 0, NULL, NULL
+      SELECT workspace_id, type, (agent <> '')::int, rank, 0, 0, 0, count(*)::int, 0, 0, 0, 0, NULL, NULL, true
       FROM workqueue.dead_jobs GROUP BY workspace_id, type, agent, rank`);
   await sql`VACUUM ANALYZE`;
 }
