@@ -95,8 +95,10 @@ export async function freshQueue(server, entry = '../../dist/bundle/index.js') {
 
   const rolledUp = () =>
     eventually(async () => !(await hasChanges(sql)) || Promise.reject(new Error('Not rolled up.')), 120_000);
+  /** Saves waiting a minute for the sweep. A recount leaves the starts of the lanes as that does. */
+  const swept = () => rolledUp().then(() => queue.recount());
 
-  return { ...database, queue, add, addFailed, read, rolledUp, drop: () => queue.close().then(database.drop) };
+  return { ...database, queue, add, addFailed, read, rolledUp, swept, drop: () => queue.close().then(database.drop) };
 }
 
 /** A tenth is dead. Half of the rest is scheduled over the next month. With many workspaces, half of all is in ours. */

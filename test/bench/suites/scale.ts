@@ -31,7 +31,7 @@ async function awkwardQueue(server, size) {
     agent: random() < 0.5 ? `agent-${below(200)}` : undefined,
     runAt: random() < 0.8 ? inMinutes(600 + below(43_200)) : undefined,
   }));
-  await filled.rolledUp();
+  await filled.swept();
   await filled.sql`VACUUM`;
   return filled;
 }

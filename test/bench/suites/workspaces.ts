@@ -11,7 +11,7 @@ export async function workspaces(server) {
     });
     await filled.addFailed(3000, (index) => ({ ...job(index % 1000), maxAttempts: 5 }));
     await filled.add(120_000, job);
-    await filled.rolledUp();
+    await filled.swept();
     await filled.sql`VACUUM ANALYZE`;
     const runs = {
       'stats()': () => timed(filled.queue.stats),
