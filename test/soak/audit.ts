@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ALL_JOBS } from '../support/recount.ts';
 import { sleep } from '../support/waiting.ts';
-import { LIMITS } from './limits.ts';
+import { limitsFor } from './limits.ts';
 import { fateOf } from './random.ts';
 import { TRIAL } from './trials.ts';
 
@@ -41,9 +41,9 @@ export function watchOutcomes(sql) {
 }
 
 /** How many starts met a limit exactly, and how many passed one. */
-async function startsAtLimits(sql) {
-  const { maxRunning, maxRunningPerWorkspace } = LIMITS.runbook;
-  const { starts, perMs } = LIMITS.mail.rateLimit;
+async function startsAtLimits(sql, { runbook, mail }) {
+  const { maxRunning, maxRunningPerWorkspace } = runbook;
+  const { starts, perMs } = mail.rateLimit;
   const [counts] = await sql`
     SELECT count(*) FILTER (WHERE excess = 0)::int AS met, count(*) FILTER (WHERE excess > 0)::int AS passed FROM (
       SELECT greatest(running - ${maxRunning}, running_in_workspace - ${maxRunningPerWorkspace}) AS excess FROM starts WHERE type = 'runbook'
@@ -92,7 +92,7 @@ async function unrolledChanges(sql) {
 }
 
 /** Gives the run's figures, and the number of breaches of each guarantee. */
-export async function audit(sql, directory, survivor) {
+export async function audit(sql, directory, survivor, jobsPerSecond) {
   const journal = readJournals(directory);
   const states = new Map(
     (await sql.unsafe(`SELECT id, state FROM ${ALL_JOBS}`).values()).map(([id, state]) => [id, state]),
@@ -103,7 +103,7 @@ export async function audit(sql, directory, survivor) {
   const told = new Set(journal('told').flat());
   const outcomes = await sql`TABLE outcomes`;
   const [early, late] = heapOf(journal, survivor);
-  const limits = await startsAtLimits(sql);
+  const limits = await startsAtLimits(sql, limitsFor(jobsPerSecond));
   const ended = await sql`
     SELECT outcome, aborts.job_id IS NOT NULL AS "wasAborted" FROM workqueue.attempts
     FULL JOIN aborts ON (aborts.job_id, aborts.attempts) = (attempts.job_id, attempts.number)`;

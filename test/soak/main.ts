@@ -168,7 +168,7 @@ async function run() {
   }
 
   await Promise.all([breakThings(), sampleUntilIdle()]);
-  const result = await eventually(() => audit(sql, directory, workers[0].pid));
+  const result = await eventually(() => audit(sql, directory, workers[0].pid, jobsPerSecond));
   const deadlocks = readFileSync(cluster.log, 'utf8').split('deadlock detected').length - 1;
   return {
     figures: { seconds: Math.round((performance.now() - startedAt) / 1000), ...tally, ...result.figures },

@@ -1,11 +1,12 @@
 import { openSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
-import { LIMITS } from './limits.ts';
+import { limitsFor } from './limits.ts';
 
 // What every process of the run shares: its queue, and a journal that survives SIGKILL.
 
 export const settings = JSON.parse(process.argv[2]);
 export const library = await import(settings.library);
+const LIMITS = limitsFor(settings.jobsPerSecond);
 export const TYPES = Object.keys(LIMITS);
 
 const journal = openSync(join(settings.directory, `${process.pid}.journal`), 'a');
