@@ -57,12 +57,17 @@ const BEFORE_STATUS =
   /(?:\b(?:https?(?:\/[\d.]+)?|\w*error|response|(?:responded|replied|answered|failed|rejected)(?: with)?|returned|got|received|with)(?: an?)?\s?[:=(]?\s?|(?:^|: |[[(]|-> ?|→ ?|(?:GET|POST|PUT|PATCH|DELETE) \S+ ))$/i;
 const COUNTED_NOUN = /^ (?!(?:status|as|was|is|has)\b)[a-z]+s\b|^ (?:of|out of)\b/;
 
+/** Node's own errors end with the argument that they refuse, which may happen to look like a status. */
+function isRefusedArgument(before: string, after: string): boolean {
+  return /\. Received (?:type \w+ \()?$/.test(before) && /^\)?\.? \(code ERR_/.test(after);
+}
+
 /** Whether the number says what went wrong, as a status or an error code does. */
 function isCode(token: string, before: string, after: string): boolean {
   if (BEFORE_CODE.test(before) && !/\b(?:zip|postal) code\W*$/i.test(before)) return token.length <= 24;
   const reason = /^\d{3}$/.test(token) ? reasonOfStatus(token) : undefined;
   if (reason && after.replace(/^\W{1,3}/, '').startsWith(reason)) return true;
-  if (COUNTED_NOUN.test(after)) return false;
+  if (COUNTED_NOUN.test(after) || isRefusedArgument(before, after)) return false;
   if (/^-?\d{1,6}$/.test(token) && /\berror #?$/i.test(before)) return true;
   const isStatus = reason !== undefined || /^5[23]\d$/.test(token);
   return isStatus && (BEFORE_STATUS.test(before) || /^ (?:error|status|response)\b/i.test(after));

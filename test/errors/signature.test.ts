@@ -67,6 +67,10 @@ test.each([
   ['Busy (ray 8a1b2c3d4e5f6a7b-FRA)', 'Busy (ray 9f8e7d6c5b4a3921-IAD)'],
   ['No file [redacted]', 'No file 550e8400-e29b-41d4-a716-446655440000'],
   ['Refused by 10.0.0.1; Refused by 10.0.0.2; Refused by ::1', 'Refused by 10.0.0.9'],
+  ...[
+    'The value of "offset" is out of range. It must be >= 0 and <= 90. Received % (code ERR_OUT_OF_RANGE)',
+    'The "path" argument must be of type string. Received type number (%) (code ERR_INVALID_ARG_TYPE)',
+  ].map((message) => ['401', '503', '8567'].map((value) => message.replace('%', value))),
   ['Host web-server-1 is down', 'Host web-server-27 is down'],
 ])('"%s" is the same cause as its variants', (...errors) => {
   expect(new Set(errors.map((error) => causeOf('task', error)).map(({ signature }) => signature)).size).toBe(1);
@@ -75,6 +79,7 @@ test.each([
 test.each([
   ['HTTP 500', 'HTTP 503'],
   ['Request failed with status code 401', 'Request failed with status code 403'],
+  ['Expected a redirect. Received 401', 'Expected a redirect. Received 503'],
   ['Upstream returned 502', 'Upstream returned 504'],
   ['429 {"type":"error"}', '529 {"type":"error"}'],
   ['GET https://api.example.com/users/1 404', 'GET https://api.example.com/users/1 410'],
