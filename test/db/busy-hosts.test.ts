@@ -19,7 +19,8 @@ for (const lock of [
     await held.reach(2);
     let enqueuing;
     await host.sql.begin(async (tx) => {
-      await tx.unsafe(lock);
+      // Tables are locked one by one, so this may lose a deadlock to a statement that takes them in another order.
+      await eventually(() => tx.savepoint((attempt) => attempt.unsafe(lock)));
       held.started[0].finish();
       enqueuing = hostOn(host).enqueue({ type: 'other' });
       await sleep(5000);
